@@ -1,0 +1,39 @@
+# Settings for hl's own targets. Users' targets get only what hl::hl carries.
+
+function(hl_own_target target)
+  set(warnings -Wall -Wextra $<$<BOOL:${HL_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=$<JOIN:${warnings},$<COMMA>>>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${HL_WARNINGS_AS_ERRORS}>>:-Werror=all-warnings>")
+  # Named outright, so that clang-tidy, whose default is older, finds it in the compile commands.
+  set_target_properties(${target} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CUDA_STANDARD 17)
+endfunction()
+
+# libhl holds no kernel, so only hl's programs and tests need the CUDA language.
+macro(hl_prepare_programs)
+  if(HL_WITH_CUDA)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      # Machine code for Hopper; any other card from sm_75 on compiles the PTX when it loads it.
+      set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90" CACHE STRING "CUDA architectures")
+    endif()
+    enable_language(CUDA)
+  endif()
+  # -O2 is what hl promises its speed at.
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  string(REPLACE "-O3" "-O2" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+  file(RELATIVE_PATH hl_bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/${hl_bin_to_lib}")
+  # Static, so that the programs also run on a machine without gflags.
+  find_package(gflags REQUIRED COMPONENTS static)
+endmacro()
+
+# Adds .cu sources that serve both devices. Without CUDA they are compiled as C++, for the CPU.
+function(hl_dual_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(NOT HL_WITH_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  endif()
+endfunction()

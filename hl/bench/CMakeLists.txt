@@ -1,0 +1,31 @@
+# Each benchmark program is this library plus one implementation of find_op().
+add_library(hl_bench_main OBJECT cell.cpp main.cpp ops.cpp)
+hl_own_target(hl_bench_main)
+target_link_libraries(hl_bench_main PUBLIC hl_harness gflags_static)
+
+function(hl_bench_program name)
+  add_executable(${name})
+  hl_own_target(${name})
+  target_link_libraries(${name} PRIVATE hl_bench_main)
+endfunction()
+
+hl_bench_program(hl_bench)
+hl_dual_sources(hl_bench hl_ops.cu)
+install(TARGETS hl_bench)
+
+# The peers are built on request, by scripts/compare.
+find_package(Eigen3 3.4 QUIET NO_MODULE)
+if(Eigen3_FOUND)
+  set(HL_EIGEN_ARCH native CACHE STRING "-march for the Eigen benchmark, which cannot dispatch")
+  hl_bench_program(hl_bench_eigen)
+  target_sources(hl_bench_eigen PRIVATE eigen_ops.cpp)
+  # g++ 12 warns falsely inside the AVX-512 intrinsics that Eigen calls.
+  target_compile_options(hl_bench_eigen PRIVATE -O3 -march=${HL_EIGEN_ARCH} -Wno-maybe-uninitialized -Wno-uninitialized)
+  target_link_libraries(hl_bench_eigen PRIVATE Eigen3::Eigen)
+  set_target_properties(hl_bench_eigen PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+if(HL_WITH_CUDA)
+  hl_bench_program(hl_bench_cub)
+  target_sources(hl_bench_cub PRIVATE cub_ops.cu)
+  set_target_properties(hl_bench_cub PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,171 @@
+// Math functions for functors, on both devices. docs/numerics.md gives their ulp bounds.
+#pragma once
+
+#include "hl/core/element.h"
+#include "hl/core/math_float.h"
+
+// The functions of one argument that the C library has under the same name.
+#define HL_FOR_EACH_LIBM_FUNCTION(X) \
+  X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(atan) X(tanh) X(erf) X(erfc) \
+  X(sqrt) X(floor) X(ceil) X(rint)
+
+namespace hl {
+
+/// The math of number type T. Specialise it to give the hl:: functions a new type.
+template <class T>
+struct Math;
+
+namespace detail {
+
+template <class T>
+struct LibraryMath {
+#define HL_DEFINE(name)                           \
+  HL_HOST_DEVICE static HL_INLINE T name(T x) {   \
+    if constexpr (stl::is_same_v<T, float>) {     \
+      return ::name##f(x);                        \
+    } else {                                      \
+      return ::name(x);                           \
+    }                                             \
+  }
+  HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
+  HL_DEFINE(fabs)
+#undef HL_DEFINE
+
+  HL_HOST_DEVICE static HL_INLINE T abs(T x) { return fabs(x); }
+
+  HL_HOST_DEVICE static HL_INLINE T pow(T x, T y) {
+    if constexpr (stl::is_same_v<T, float>) {
+      return ::powf(x, y);
+    } else {
+      return ::pow(x, y);
+    }
+  }
+
+  HL_HOST_DEVICE static HL_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
+
+  // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+  HL_HOST_DEVICE static HL_INLINE bool isnan(T x) { return x != x; }
+  HL_HOST_DEVICE static HL_INLINE T max(T a, T b) { return isnan(a) ? a : (a > b ? a : b); }
+  HL_HOST_DEVICE static HL_INLINE T min(T a, T b) { return isnan(a) ? a : (a < b ? a : b); }
+
+  HL_HOST_DEVICE static HL_INLINE T sigmoid(T x) {
+    const T e = Math<T>::exp(-abs(x));
+    return Math<T>::divide_near_one(x < 0 ? e : T{1}, 1 + e);
+  }
+
+  HL_HOST_DEVICE static HL_INLINE T softplus(T x) {
+    return (x > 0 ? x : T{0}) + Math<T>::log1p_unit(Math<T>::exp(-abs(x)));
+  }
+
+  // The two below are steps with a narrow domain, which a type may do faster.
+
+  // For a denominator in [1, 2].
+  HL_HOST_DEVICE static HL_INLINE T divide_near_one(T numerator, T denominator) {
+    return numerator / denominator;
+  }
+
+  // For u in [0, 1].
+  HL_HOST_DEVICE static HL_INLINE T log1p_unit(T u) { return log1p(u); }
+};
+
+// The type that a function of A and B computes in. An integer follows a float beside it.
+template <class A, class B>
+using common_compute_t = stl::common_type_t<compute_t<A>, compute_t<B>>;
+
+}  // namespace detail
+
+template <>
+struct Math<double> : detail::LibraryMath<double> {};
+
+template <>
+struct Math<float> : detail::LibraryMath<float> {
+  HL_HOST_DEVICE static HL_INLINE float log1p_unit(float u) { return detail::log1p_unit(u); }
+
+#ifdef __CUDA_ARCH__
+  // The hardware's reciprocal is within 1 ulp, and needs no range check here.
+  HL_HOST_DEVICE static HL_INLINE float divide_near_one(float numerator, float denominator) {
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(denominator));
+    return numerator * reciprocal;
+  }
+  HL_HOST_DEVICE static HL_INLINE float rsqrt(float x) { return ::rsqrtf(x); }
+#else
+  HL_HOST_DEVICE static HL_INLINE float exp(float x) { return detail::exp_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float tanh(float x) { return detail::tanh_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float erfc(float x) { return detail::erfc_float(x); }
+#endif
+};
+
+// Integers are computed in double, and 16-bit types in float.
+#define HL_DEFINE(name)                                         \
+  template <class T>                                            \
+  HL_HOST_DEVICE HL_INLINE real_t<T> name(T x) {                \
+    return Math<real_t<T>>::name(static_cast<real_t<T>>(x));    \
+  }
+HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
+HL_DEFINE(rsqrt)
+HL_DEFINE(sigmoid)
+HL_DEFINE(softplus)
+#undef HL_DEFINE
+
+template <class A, class B, class T = real_t<detail::common_compute_t<A, B>>>
+HL_HOST_DEVICE HL_INLINE T pow(A base, B exponent) {
+  return Math<T>::pow(static_cast<T>(base), static_cast<T>(exponent));
+}
+
+template <class T>
+HL_HOST_DEVICE HL_INLINE compute_t<T> abs(T x) {
+  if constexpr (stl::is_integral_v<T>) {
+    return x < 0 ? -x : x;
+  } else {
+    return Math<compute_t<T>>::abs(x);
+  }
+}
+
+template <class T>
+HL_HOST_DEVICE HL_INLINE bool isnan(T x) {
+  if constexpr (stl::is_integral_v<T>) {
+    return false;
+  } else {
+    return Math<compute_t<T>>::isnan(x);
+  }
+}
+
+/// NaN if either argument is.
+template <class A, class B, class T = detail::common_compute_t<A, B>>
+HL_HOST_DEVICE HL_INLINE T max(A a, B b) {
+  if constexpr (stl::is_integral_v<T>) {
+    return a > b ? a : b;
+  } else {
+    return Math<T>::max(static_cast<T>(a), static_cast<T>(b));
+  }
+}
+
+/// NaN if either argument is.
+template <class A, class B, class T = detail::common_compute_t<A, B>>
+HL_HOST_DEVICE HL_INLINE T min(A a, B b) {
+  if constexpr (stl::is_integral_v<T>) {
+    return a < b ? a : b;
+  } else {
+    return Math<T>::min(static_cast<T>(a), static_cast<T>(b));
+  }
+}
+
+template <class T, class Low, class High>
+HL_HOST_DEVICE HL_INLINE auto clamp(T x, Low low, High high) {
+  return hl::min(hl::max(x, low), high);
+}
+
+/// Infinity, or the largest value of an integer type. Usable in device code.
+template <class T>
+inline constexpr T highest = stl::numeric_limits<T>::has_infinity
+                                 ? stl::numeric_limits<T>::infinity()
+                                 : stl::numeric_limits<T>::max();
+
+/// Minus infinity, or the smallest value of an integer type.
+template <class T>
+inline constexpr T lowest = stl::numeric_limits<T>::has_infinity
+                                ? -stl::numeric_limits<T>::infinity()
+                                : stl::numeric_limits<T>::lowest();
+
+}  // namespace hl

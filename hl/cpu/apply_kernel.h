@@ -1,0 +1,82 @@
+// The element-wise kernel. Every element of every shape goes through its one loop over lanes, so a
+// result cannot depend on the element's position.
+#pragma once
+
+#include "hl/core/role.h"
+#include "hl/cpu/kernel_args.h"
+
+namespace hl::cpu {
+
+template <class Op, class Indices, class... T>
+struct ApplyKernel;
+
+template <class Op, int... I, class... T>
+struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
+  template <class Set>
+  static HL_INLINE void run(const void* functor, ApplyTile& tile) {
+    Op op = *static_cast<const Op*>(functor);
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      run_row<Set>(op, tile, reinterpret_cast<T*>(tile.data[I]) + row * tile.row_step[I]...);
+    }
+  }
+
+ private:
+  template <class Set>
+  static HL_INLINE void run_row(Op& op, ApplyTile& tile, T*... data) {
+    const int64_t cols = tile.cols;
+    const uint32_t guarded = tile.guarded;
+    const uint32_t streamed = tile.streamed;
+    uint32_t changed = 0;
+    for (int64_t col = 0; col < cols; col += kLanes) {
+      Blocks blocks;
+      (load<Set>(data + col, block<I>(blocks).before), ...);
+      HL_SIMD_LOOP
+      for (int lane = 0; lane < kLanes; ++lane) {
+        call(op, blocks, lane, block<I>(blocks).before.at[lane]...);
+      }
+      (finish<Set, I>(block<I>(blocks).after, data + col, guarded, streamed, changed), ...);
+    }
+    tile.changed |= changed;
+  }
+
+  // With the two kept apart, the load of an output that the functor never reads is dead code.
+  template <int Index, class Compute>
+  struct Block {
+    Lanes<Compute> before;
+    Lanes<Compute> after;
+  };
+  struct Blocks : Block<I, compute_t<T>>... {};
+
+  template <int Index, class Compute>
+  static HL_INLINE Block<Index, Compute>& block(Block<Index, Compute>& blocks) {
+    return blocks;
+  }
+
+  static HL_INLINE void call(Op& op, Blocks& blocks, int lane, compute_t<T>... values) {
+    op(values...);
+    ((block<I>(blocks).after.at[lane] = values), ...);
+  }
+
+  template <class Set, int Index, class U>
+  static HL_INLINE void finish(const Lanes<compute_t<U>>& after, U* data, uint32_t guarded,
+                               uint32_t streamed, uint32_t& changed) {
+    constexpr detail::Role kRole = detail::Roles<Op, T...>::of(Index);
+    constexpr uint32_t kBit = 1U << Index;
+    if constexpr (kRole == detail::Role::input) return;
+    if (kRole == detail::Role::output && __builtin_expect(((guarded | streamed) & kBit) == 0, 1)) {
+      store<Set>(after, data);
+    } else if (kRole == detail::Role::output && (streamed & kBit) != 0) {
+      stream<Set>(after, data);
+    } else {
+      // Keeps the compiler from reusing the first load here, which would keep it alive.
+      if constexpr (kRole == detail::Role::output) asm volatile("" : "+r"(data));
+      Lanes<compute_t<U>> before;
+      load<Set>(data, before);
+      if (Set::same(before.at, after.at, sizeof(after.at))) return;
+      changed |= kBit;
+      if ((guarded & kBit) == 0) store<Set>(after, data);
+    }
+  }
+};
+
+}  // namespace hl::cpu

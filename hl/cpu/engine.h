@@ -1,0 +1,41 @@
+// The CPU's three engines: pick the kernels for this processor, and hand them to a driver.
+#pragma once
+
+#include "hl/cpu/apply_kernel.h"
+#include "hl/cpu/column_reduce_kernel.h"
+#include "hl/cpu/row_reduce_kernel.h"
+
+namespace hl::cpu {
+
+struct Engine {
+  template <class Op, class... T>
+  static void apply(Op& op, const detail::ApplyLayout& layout) {
+    using Kernel = ApplyKernel<Op, std::make_integer_sequence<int, sizeof...(T)>, T...>;
+    drive_apply(layout, kernel_for<Kernel, ApplyTile>(isa()), &op);
+  }
+
+  template <class R>
+  static void reduce_rows(R& reduction, const detail::ReduceLayout& layout) {
+    drive_row_reduce(layout, kernels_of<RowKernel<R>>(reduction));
+  }
+
+  template <class R>
+  static void reduce_columns(R& reduction, const detail::ReduceLayout& layout) {
+    drive_column_reduce(layout, kernels_of<ColumnKernel<R>>(reduction));
+  }
+
+ private:
+  template <class Kernel, class R>
+  static ReduceKernels kernels_of(const R& reduction) {
+    const Isa set = isa();
+    return {&reduction,
+            sizeof(typename R::State),
+            sizeof(word_t<typename R::State>),
+            sizeof(typename R::Dst),
+            kernel_for<Kernel, ReduceTile>(set),
+            kernel_for<MergeKernel<R>, MergeTile>(set),
+            kernel_for<SaveKernel<R>, SaveTile>(set)};
+  }
+};
+
+}  // namespace hl::cpu

@@ -1,0 +1,36 @@
+// Every number in the CPU engines that was chosen by measurement: on an AMD EPYC (Zen 5), g++ 12.
+#pragma once
+
+#include "hl/core/config.h"
+
+namespace hl::cpu::tuning {
+
+// These affect speed only.
+
+/// Operands smaller than this, taken together, are done sooner than threads would start.
+inline constexpr int64_t kParallelBytes = int64_t{384} << 10;
+/// The buffers of all staged operands, which stay in L1.
+inline constexpr int kStageBytes = 16 << 10;
+/// Shorter rows that end in a part of a block are staged whole.
+inline constexpr int64_t kNarrowCols = 64;
+/// Rows this long repay a separate head that aligns the rest of the output.
+inline constexpr int64_t kPeelCols = 1024;
+/// The states of a strip of columns, which stay in L1.
+inline constexpr int64_t kStripBytes = 16 << 10;
+/// Rows that the column kernel reads side by side; prefetchers follow only so many.
+inline constexpr int kColumnStreams = 8;
+
+// These also fix the order of additions.
+
+/// Values that a lane adds before its state is merged with others.
+inline constexpr int kRowRunSteps = 16;
+inline constexpr int kColumnRunRows = 32;
+/// Longer rows are cut into chunks, which threads may share.
+inline constexpr int64_t kRowChunkCols = 32768;
+/// Rows up to this long take one lane each.
+inline constexpr int kLaneRowCols = 4;
+/// Narrower packed matrices of at least kFoldElements are folded to at least this width.
+inline constexpr int64_t kFoldCols = 128;
+inline constexpr int64_t kFoldElements = 16384;
+
+}  // namespace hl::cpu::tuning

@@ -1,0 +1,96 @@
+// What the planners on the host hand to the kernels.
+#pragma once
+
+#include "hl/core/config.h"
+
+namespace hl::gpu {
+
+/// The widest access that a thread can make.
+inline constexpr int kPackBytes = 16;
+inline constexpr int kBlockThreads = 256;
+inline constexpr int kWarpThreads = 32;
+
+/// Divides numbers below 2^31 with a multiplication and a shift.
+struct Divisor {
+  uint32_t value;
+  uint32_t multiplier;
+  uint32_t shift;
+
+  HL_HOST_DEVICE static Divisor of(uint32_t value) {
+    uint32_t shift = 0;
+    while ((uint64_t{1} << shift) < value) ++shift;
+    const uint64_t excess = (uint64_t{1} << shift) - value;
+    return {value, static_cast<uint32_t>((excess << 32) / value + 1), shift};
+  }
+
+  HL_HOST_DEVICE uint32_t divide(uint32_t n) const {
+    return (static_cast<uint32_t>((uint64_t{n} * multiplier) >> 32) + n) >> shift;
+  }
+};
+
+struct Source {
+  char* data;
+  int64_t row_step;  // In bytes.
+  // The aligned packs that lie wholly between the first element and the last.
+  const char* safe_begin;
+  const char* safe_end;
+};
+
+struct ApplySource : Source {
+  int col_step;    // In bytes; 0 broadcasts a column.
+  bool packed;     // A pack may run on from one row into the next.
+  uint32_t guard;  // If nonzero, never store: report a change with this fault code.
+};
+
+/// How an apply kernel's threads find their packs.
+struct ApplyShape {
+  uint32_t cols;
+  uint32_t elements;
+  uint32_t packs;
+  // Packs restart on each row, and `divisor` is their number a row. Otherwise they tile the
+  // elements in order, and it is `cols`.
+  bool by_row;
+  Divisor divisor;
+  // Packs are aligned to the primary output. Its row i starts (lead + i * lead_step) elements
+  // into a pack.
+  uint32_t lead;
+  uint32_t lead_step;
+  uint32_t* fault;
+};
+
+template <int Count>
+struct ApplyArgs {
+  ApplyShape shape;
+  ApplySource sources[Count];
+};
+
+/// What the row and column kernels have in common.
+struct ReduceArgs {
+  Source sources[2];
+  uint32_t rows;
+  uint32_t cols;
+  void* dst;
+  int64_t dst_step;
+  // The reduced axis is cut into gridDim.y parts this long. With several, blocks leave their
+  // states in `partials`, and the last to take a ticket merges them.
+  uint32_t part_length;
+  void* partials;
+  uint32_t* tickets;
+};
+
+struct RowArgs : ReduceArgs {
+  int log_lanes;  // 2^log_lanes threads share a row.
+};
+
+/// `fold` rows of a narrow packed matrix may be read as one. `rows` and `cols` describe the folded
+/// matrix, whose last row may be short.
+struct ColumnArgs : ReduceArgs {
+  uint32_t fold;
+  uint32_t last_row_cols;
+  uint32_t true_rows;
+  Divisor true_cols;
+  Divisor tile_packs;  // A block is this many threads wide,
+  uint32_t row_lanes;  // and this many high.
+};
+
+}  // namespace hl::gpu

@@ -1,0 +1,58 @@
+// Queues a kernel on the current stream. This runs in the caller's file, whose copy of the CUDA
+// runtime is the one that knows the kernel.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "hl/cuda/plan.h"
+#include "hl/runtime/gpu_workspace.h"
+
+namespace hl::gpu {
+
+/// Whether the code that the current device runs for `kernel` was compiled for sm_90 or later, and
+/// so waits for the kernel before it. Older code, compiled on loading, may run on a new device.
+inline bool waits_for_previous_kernel(const char* function, const void* kernel) {
+  struct Answer {
+    const void* kernel;
+    int device;
+    bool waits;
+  };
+  constexpr uint64_t kRemembered = 256;
+  thread_local Answer answers[kRemembered] = {};
+  Answer& answer = answers[(reinterpret_cast<uintptr_t>(kernel) * 0x9e3779b97f4a7c15U) >> 56];
+  const int device = current_device(function);
+  if (answer.kernel != kernel || answer.device != device) {
+    cudaFuncAttributes attributes{};
+    check(function, cudaFuncGetAttributes(&attributes, kernel));
+    answer = {kernel, device, attributes.ptxVersion >= 90};
+  }
+  return answer.waits;
+}
+
+template <class Functor, class Args>
+void launch(const char* function, void (*kernel)(Functor, Args), const Grid& grid, Functor& functor,
+            Args& args) {
+  const auto* entry = reinterpret_cast<const void*>(kernel);
+  cudaLaunchAttribute early_launch{};
+  early_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_launch.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(grid.blocks, grid.parts);
+  config.blockDim = dim3(grid.threads);
+  config.stream = explicit_stream();
+  config.attrs = &early_launch;
+  config.numAttrs = waits_for_previous_kernel(function, entry) ? 1 : 0;
+  void* parameters[] = {&functor, &args};
+  check(function, cudaLaunchKernelExC(&config, entry, parameters));
+}
+
+/// Also gives the kernel a workspace, if its plan splits the reduced axis.
+template <class R, class Plan, class Args>
+void launch_reduce(const char* function, void (*kernel)(R, Args), Plan& plan, R& reduction) {
+  const Workspace space = plan.grid.parts > 1 ? workspace(function) : Workspace{};
+  plan.args.partials = space.partials;
+  plan.args.tickets = space.tickets;
+  launch(function, kernel, plan.grid, reduction, plan.args);
+}
+
+}  // namespace hl::gpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "hl/core/config.h"
+
+namespace hl::gpu {
+
+/// From sm_90 on, a kernel is launched while the one before it still runs. Every thread calls this
+/// before it touches memory: it waits for that kernel, then lets the next one be launched.
+__device__ HL_INLINE void wait_for_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#ifndef T_NOTRIGGER
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+#endif
+}
+
+}  // namespace hl::gpu

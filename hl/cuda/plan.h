@@ -1,0 +1,66 @@
+// Chooses a kernel and its grid from shape, stride, alignment and device facts. Nothing here
+// touches a device.
+#pragma once
+
+#include "hl/core/apply_layout.h"
+#include "hl/core/reduce_layout.h"
+#include "hl/cuda/kernel_args.h"
+#include "hl/runtime/gpu_device.h"
+
+namespace hl::gpu {
+
+struct Grid {
+  uint32_t blocks;
+  uint32_t parts;
+  uint32_t threads;
+};
+
+/// An apply kernel counts elements in 31 bits, so a larger matrix takes several launches.
+inline constexpr int64_t kMaxLaunchElements = int64_t{1} << 30;
+
+struct Piece {
+  int64_t row;
+  int64_t col;
+  int64_t rows;
+  int64_t cols;
+};
+
+/// The piece after `done`, or the first after an empty one. It has no rows when none is left.
+HL_API Piece next_piece(const detail::ApplyLayout& layout, const Piece& done);
+
+struct ApplyPlan {
+  Grid grid;
+  bool aligned;  // Every pack of every operand is whole and aligned.
+  ApplyShape shape;
+};
+
+/// `width` is the elements in a pack. Fills one source for each operand, without guards.
+HL_API ApplyPlan plan_apply(const detail::ApplyLayout& layout, const Piece& piece, int width,
+                            const DeviceFacts& device, ApplySource* sources);
+
+struct ReduceTraits {
+  int width;  // Elements in a pack.
+  int state_bytes;
+};
+
+enum class RowKernel { short_rows, aligned, general };
+
+struct RowPlan {
+  Grid grid;
+  RowKernel kernel;
+  RowArgs args;
+};
+
+HL_API RowPlan plan_row_reduce(const detail::ReduceLayout& layout, const ReduceTraits& traits,
+                               const DeviceFacts& device);
+
+struct ColumnPlan {
+  Grid grid;
+  bool aligned;
+  ColumnArgs args;
+};
+
+HL_API ColumnPlan plan_column_reduce(const detail::ReduceLayout& layout, const ReduceTraits& traits,
+                                     const DeviceFacts& device);
+
+}  // namespace hl::gpu

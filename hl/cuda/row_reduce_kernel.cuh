@@ -1,0 +1,124 @@
+// The row kernels. From one thread to several blocks share a row. Packs are counted from the start
+// of the row, not from an aligned address, so the result does not depend on where the row lies.
+#pragma once
+
+#include "hl/cuda/overlap.cuh"
+#include "hl/cuda/reduce_steps.cuh"
+#include "hl/cuda/tuning.h"
+
+namespace hl::gpu {
+
+template <class R>
+inline constexpr int kRowWidth = kPackBytes / sizeof(typename R::Element);
+
+template <class State>
+__device__ HL_INLINE State shuffle_down(State state, int distance) {
+  uint32_t words[(sizeof(State) + 3) / 4] = {};
+  memcpy(words, &state, sizeof(State));
+#pragma unroll
+  for (uint32_t& word : words) word = __shfl_down_sync(~0U, word, distance);
+  memcpy(&state, words, sizeof(State));
+  return state;
+}
+
+/// Merges each group of `lanes` threads, at most a warp, into its first.
+template <class R>
+__device__ HL_INLINE typename R::State merge_in_warp(R& reduction, typename R::State state,
+                                                     int lanes) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    state = reduction.merge(state, shuffle_down(state, distance));
+  }
+  return state;
+}
+
+/// The same for groups of up to a block.
+template <class R>
+__device__ HL_INLINE typename R::State merge_in_block(R& reduction, typename R::State state,
+                                                      int lanes) {
+  if (lanes <= kWarpThreads) return merge_in_warp(reduction, state, lanes);
+  constexpr int kWarps = kBlockThreads / kWarpThreads;
+  auto* of_warp = shared_states<typename R::State, kWarps>();
+  const uint32_t warp = threadIdx.x / kWarpThreads;
+  const uint32_t lane = threadIdx.x % kWarpThreads;
+  state = merge_in_warp(reduction, state, kWarpThreads);
+  if (lane == 0) of_warp[warp] = state;
+  __syncthreads();
+  if ((threadIdx.x & (lanes - 1)) >= kWarpThreads) return state;
+  return merge_in_warp(reduction, of_warp[(warp + lane) % kWarps], lanes / kWarpThreads);
+}
+
+template <class R, class Packs>
+__device__ HL_INLINE void add_to_row(R& reduction, const Packs& packs, uint32_t col,
+                                     typename R::State& state) {
+  packs.add(
+      reduction, [&](int /*lane*/) -> typename R::State& { return state; },
+      [&](int lane) { return static_cast<int>(col + lane); });
+}
+
+/// For rows of one pack a thread, which then takes several rows to keep enough loads in flight.
+template <class R>
+__global__ void __launch_bounds__(kBlockThreads) short_row_kernel(R reduction, const RowArgs args) {
+  require_device_functors(reduction);
+  constexpr int kRows = tuning::kShortRowsAtOnce;
+  const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kRowWidth<R>;
+  const uint32_t groups = kBlockThreads >> args.log_lanes;
+  const uint32_t first_row = blockIdx.x * groups * kRows + (threadIdx.x >> args.log_lanes);
+  wait_for_previous_kernel();
+
+  InputPacks<R, kRowWidth<R>, false> packs[kRows];
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const uint32_t row = first_row + i * groups;
+    packs[i].fetch(args, row, col, row < args.rows ? static_cast<int>(args.cols - col) : 0);
+  }
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const uint32_t row = first_row + i * groups;
+    auto state = reduction.init();
+    add_to_row(reduction, packs[i], col, state);
+    state = merge_in_warp(reduction, state, 1 << args.log_lanes);
+    if (col == 0 && row < args.rows) save_result(reduction, args, row, state, args.cols);
+  }
+}
+
+template <class R, bool Aligned>
+__global__ void __launch_bounds__(kBlockThreads) row_kernel(R reduction, const RowArgs args) {
+  using State = typename R::State;
+  constexpr int kPacks = tuning::kLongRowPacks;
+  const int lanes = 1 << args.log_lanes;
+  const uint32_t lane = threadIdx.x & (lanes - 1);
+  const uint32_t row = blockIdx.x * (kBlockThreads >> args.log_lanes) + (threadIdx.x >> args.log_lanes);
+  const uint32_t begin = blockIdx.y * args.part_length;
+  const uint32_t end = row < args.rows ? ::min(begin + args.part_length, args.cols) : 0;
+  const uint32_t step = lanes * kRowWidth<R>;
+  wait_for_previous_kernel();
+
+  State state = reduction.init();
+  for (uint32_t col = begin + lane * kRowWidth<R>; col < end; col += kPacks * step) {
+    InputPacks<R, kRowWidth<R>, Aligned> packs[kPacks];
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      packs[i].fetch(args, row, col + i * step, static_cast<int>(end - col - i * step));
+    }
+    // A fresh state each round keeps the chains of additions short.
+    State round = reduction.init();
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) add_to_row(reduction, packs[i], col + i * step, round);
+    state = reduction.merge(state, round);
+  }
+  state = merge_in_block(reduction, state, lanes);
+
+  if (gridDim.y > 1) {  // Then the block has one row.
+    State* partials = static_cast<State*>(args.partials) + row * gridDim.y;
+    if (lane == 0) partials[blockIdx.y] = state;
+    if (!last_part_to_finish(args)) return;
+    state = reduction.init();
+    for (uint32_t part = lane; part < gridDim.y; part += kBlockThreads) {
+      state = reduction.merge(state, partials[part]);
+    }
+    state = merge_in_block(reduction, state, kBlockThreads);
+  }
+  if (lane == 0 && row < args.rows) save_result(reduction, args, row, state, args.cols);
+}
+
+}  // namespace hl::gpu

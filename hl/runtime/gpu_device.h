@@ -1,0 +1,26 @@
+// What launch code needs to know about the current CUDA device.
+#pragma once
+
+#include "hl/runtime/stream.h"
+
+namespace hl::gpu {
+
+struct DeviceFacts {
+  int multiprocessors;
+  int threads_per_multiprocessor;
+};
+
+/// `function` names the caller in errors, here and below.
+HL_API DeviceFacts device_facts(const char* function);
+
+/// The current CUDA device's number.
+HL_API int current_device(const char* function);
+
+/// The current stream, with the legacy stream named explicitly, so that it means the same in files
+/// built with --default-stream per-thread.
+HL_API Stream explicit_stream();
+
+/// Throws hl::Error unless `status`, a cudaError_t, is cudaSuccess.
+HL_API void check(const char* function, int status);
+
+}  // namespace hl::gpu

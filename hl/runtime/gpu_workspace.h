@@ -1,0 +1,33 @@
+// Memory that kernels use besides their operands. Each stream has its own, allocated on first use,
+// and so does each captured graph, which may be replayed on any stream.
+#pragma once
+
+#include <memory>
+
+#include "hl/core/apply_layout.h"
+
+namespace hl::gpu {
+
+inline constexpr int64_t kMaxTickets = 16384;
+inline constexpr int64_t kWorkspaceBytes = int64_t{2} << 20;
+inline constexpr int64_t kPartialsBytes = kWorkspaceBytes - kMaxTickets * int64_t{sizeof(uint32_t)};
+
+struct Workspace {
+  uint32_t* tickets = nullptr;  // Zero before a kernel, which must leave them so.
+  void* partials = nullptr;
+  // Host memory that kernels can write: the fault_code() of a fault, else 0.
+  uint32_t* fault = nullptr;
+  // Keeps the memory alive until the kernel is queued.
+  std::shared_ptr<void> lease;
+};
+
+/// The workspace for a kernel about to be queued on the current stream.
+HL_API Workspace workspace(const char* function);
+
+/// The nonzero code by which a kernel reports that the functor changed `operand`.
+HL_API uint32_t fault_code(const char* function, const detail::ApplyOperand& operand);
+
+/// Throws, once, a fault reported on the current stream or in a graph.
+void throw_reported_fault(const char* function);
+
+}  // namespace hl::gpu

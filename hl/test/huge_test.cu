@@ -1,0 +1,80 @@
+// Offsets and counts past 2^31. They need up to 17 GB, so most run only under HL_TEST_HUGE=1.
+
+#include <climits>
+
+#include "hl/test/support.h"
+
+namespace hl::test {
+namespace {
+
+HL_TEST_ON_EACH_TARGET(Huge);
+
+template <class T>
+T element_at(harness::Device& device, const T* address) {
+  T value{};
+  device.transfer(&value, address, sizeof(T));
+  return value;
+}
+
+// The CPU touches only a few pages of this.
+TEST_P(Huge, Stride) {
+  if (on_gpu() && !requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  constexpr int kLd = 1 << 30;
+  const harness::Buffer<half> memory(device(), int64_t{2} * kLd + 4);
+  const Matrix<half> values(device(), {3, 4}, [](int i, int j) { return 4 * i + j; });
+  Matrix<half> by_row(device(), {3, 1});
+  Matrix<half> by_column(device(), {1, 4});
+  with_templates([&](auto on) {
+    on.binary(binary::copy{}, memory.data(), values.data(), 3, 4, kLd, 4);
+    on.rows(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_row.data(), 1, memory.data(), kLd);
+    on.columns(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_column.data(), memory.data(), kLd);
+  });
+  EXPECT_EQ(element_at(device(), memory.data() + int64_t{2} * kLd + 3), 11.0F);
+  EXPECT_TRUE(by_row.is([](int i, int) { return 16 * i + 6; }));
+  EXPECT_TRUE(by_column.is_row({12, 15, 18, 21}));
+}
+
+TEST_P(Huge, ColumnPlusRow) {
+  if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  constexpr int kRows = 65536;
+  constexpr int kCols = 32769;
+  const harness::Buffer<int> out(device(), int64_t{kRows} * kCols);
+  const Matrix<int> column(device(), {kRows, 1}, [](int i, int) { return i; });
+  const Matrix<int> row(device(), {1, kCols}, [](int, int j) { return 2 * j; });
+  hl::apply(ternary::add{}, out.view(kRows, kCols), column.view(), row.view());
+  Matrix<double> by_row(device(), {kRows, 1});
+  Matrix<double> by_column(device(), {1, kCols});
+  reduce_rows(aggregate::mean{}, map::identity{}, saver::assign{}, by_row.view(), out.view(kRows, kCols));
+  reduce_columns(aggregate::mean{}, map::identity{}, saver::assign{}, by_column.view(), out.view(kRows, kCols));
+  EXPECT_TRUE(by_row.is([](int i, int) { return i + kCols - 1; }));
+  EXPECT_TRUE(by_column.is([](int, int j) { return 2 * j + (kRows - 1) / 2.0; }));
+}
+
+struct CountOnes {
+  HL_HOST_DEVICE int operator()(float x) const { return x == 1 ? 1 : 0; }
+};
+
+TEST_P(Huge, EveryElementIsWrittenAndRead) {
+  if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  for (const Layout shape : {Layout{1, INT_MAX - 1}, {INT_MAX, 1}, {3, INT_MAX - 2}, {70001, 61357}}) {
+    const int64_t count = int64_t{shape.rows} * shape.cols;
+    const harness::Buffer<bfloat16> memory(device(), count + 1);
+    const View<bfloat16> view = memory.view(shape.rows, shape.cols);
+    hl::apply(unary::fill{0}, memory.view(1, count + 1));
+    hl::apply(unary::add_scalar{1}, view);
+    EXPECT_EQ(element_at(device(), memory.data() + count), 0.0F);
+    if (shape.cols > 1) {
+      Matrix<int> counts(device(), {shape.rows, 1});
+      reduce_rows(aggregate::sum{}, CountOnes{}, saver::assign{}, counts.view(), view);
+      EXPECT_TRUE(counts.is_all(shape.cols));
+    }
+    if (shape.rows > 3) {
+      Matrix<int> counts(device(), {1, shape.cols});
+      reduce_columns(aggregate::sum{}, CountOnes{}, saver::assign{}, counts.view(), view);
+      EXPECT_TRUE(counts.is_all(shape.rows));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hl::test
