@@ -1,5 +1,5 @@
 // The column kernel. A block takes a tile of columns, each thread a pack of them on every so-many
-// rows. The threads' states then form a small matrix in shared memory, which is halved to one row.
+// rows. The threads' states then form a small matrix in shared memory, which is merged to one row.
 #pragma once
 
 #include "hl/cuda/overlap.cuh"
@@ -15,57 +15,77 @@ template <class R, int Full = kPackBytes / sizeof(typename R::Element),
                                                            : 2)>
 inline constexpr int kColumnWidth = Full < Fitting ? Full : Fitting;
 
+/// Merges up to Count of states[first], states[first + step] and so on, before `end`.
+template <int Count, class R>
+__device__ HL_INLINE typename R::State merge_strided(R& reduction, const typename R::State* states,
+                                                     uint32_t first, uint32_t step, uint32_t end) {
+  if constexpr (Count == 1) {
+    return first < end ? states[first] : reduction.init();
+  } else {
+    return reduction.merge(merge_strided<Count / 2>(reduction, states, first, 2 * step, end),
+                           merge_strided<Count / 2>(reduction, states, first + step, 2 * step, end));
+  }
+}
+
 /// Called by a whole block: merges rows x cols states, just written, into their first row.
 template <class R>
 __device__ HL_INLINE void merge_rows(R& reduction, typename R::State* states, uint32_t rows,
                                      uint32_t cols) {
+  constexpr uint32_t kFanIn = 8;
   __syncthreads();
   while (rows > 1) {
-    const uint32_t kept = (rows + 1) / 2;
+    const uint32_t kept = (rows + kFanIn - 1) / kFanIn;
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < (rows - kept) * cols; i += kBlockThreads) {
-      states[i] = reduction.merge(states[i], states[i + kept * cols]);
+    for (uint32_t i = threadIdx.x; i < kept * cols; i += kBlockThreads) {
+      states[i] = merge_strided<kFanIn>(reduction, states, i, kept * cols, rows * cols);
     }
     rows = kept;
     __syncthreads();
   }
 }
 
-/// Adds this thread's rows of the block's part to `totals`, for the pack at `col`.
-template <class R, int Width, bool Aligned>
+/// Adds the pack at `col` of a round of rows, row_lanes apart from `row`, as far as `end`.
+template <bool Aligned, bool Complete, class R, int Width>
+__device__ HL_INLINE void add_rows(R& reduction, const ColumnArgs& args, uint32_t row, uint32_t col,
+                                   uint32_t end, typename R::State (&states)[Width]) {
+  using Rows = Round<R, Width, Aligned, tuning::columns(Aligned).loads, Complete>;
+  const Rows packs(args, row, col, args.row_lanes, 0, [&](int i) {
+    const uint32_t at = row + i * args.row_lanes;
+    const uint32_t cols = !Complete && at == args.rows - 1 ? args.last_row_cols : args.cols;
+    return Complete || at < end ? static_cast<int>(cols - col) : 0;
+  });
+#pragma unroll
+  for (int i = 0; i < Rows::kPacks; ++i) {
+    const uint32_t first = (row + i * args.row_lanes) * args.fold;
+    packs.add(
+        reduction, i, [&](int lane) -> typename R::State& { return states[lane]; },
+        [&](int lane) { return static_cast<int>(first + args.true_cols.divide(col + lane)); });
+  }
+}
+
+/// Adds this thread's rows of the block's part to `totals`.
+template <bool Aligned, class R, int Width>
 __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint32_t row_lane,
                                      uint32_t col, typename R::State (&totals)[Width]) {
-  using State = typename R::State;
-  constexpr int kRows = tuning::kColumnRowsAtOnce;
   // Starting afresh after this many rows keeps the chains of additions short.
   constexpr int kRunRows = 32;
-  const uint32_t begin = blockIdx.y * args.part_length;
-  const uint32_t end = ::min(begin + args.part_length, args.rows);
-  for (uint32_t row = begin + row_lane; row < end;) {
-    State run[Width];
+  const uint32_t round_rows = tuning::columns(Aligned).loads / R::kInputs * args.row_lanes;
+  uint32_t start = blockIdx.y * args.part_length;
+  const uint32_t end = ::min(start + args.part_length, args.rows);
+  const uint32_t whole_end = args.last_row_cols == args.cols ? end : ::min(end, args.rows - 1);
+  while (start + round_rows <= whole_end) {
+    typename R::State run[Width];
 #pragma unroll
-    for (State& state : run) state = reduction.init();
-    const uint32_t run_end = ::min(row + kRunRows * args.row_lanes, end);
+    for (auto& state : run) state = reduction.init();
+    const uint32_t run_end = ::min(start + kRunRows * args.row_lanes, whole_end);
 #pragma unroll 1
-    for (; row < run_end; row += kRows * args.row_lanes) {
-      InputPacks<R, Width, Aligned> packs[kRows];
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) {
-        const uint32_t at = row + i * args.row_lanes;
-        const uint32_t cols = !Aligned && at == args.rows - 1 ? args.last_row_cols : args.cols;
-        packs[i].fetch(args, at, col, at < end ? static_cast<int>(cols - col) : 0);
-      }
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) {
-        const uint32_t first = (row + i * args.row_lanes) * args.fold;
-        packs[i].add(
-            reduction, [&](int lane) -> State& { return run[lane]; },
-            [&](int lane) { return static_cast<int>(first + args.true_cols.divide(col + lane)); });
-      }
+    for (; start + round_rows <= run_end; start += round_rows) {
+      add_rows<Aligned, true>(reduction, args, start + row_lane, col, end, run);
     }
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) totals[lane] = reduction.merge(totals[lane], run[lane]);
   }
+  if (start < end) add_rows<Aligned, false>(reduction, args, start + row_lane, col, end, totals);
 }
 
 /// Loads gridDim.y rows of `cols` partial states, merging as it goes, into as many rows of
@@ -77,12 +97,13 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
   typename R::State merged[Width];
 #pragma unroll
   for (auto& state : merged) state = reduction.init();
-#pragma unroll 4
-  for (uint32_t first = 0; first < gridDim.y * cols; first += rows * cols) {
+  constexpr int kFanIn = sizeof(merged) <= 16 ? 8 : (sizeof(merged) <= 32 ? 4 : 1);
+#pragma unroll 1
+  for (uint32_t first = threadIdx.x; first < gridDim.y * cols; first += kFanIn * rows * cols) {
 #pragma unroll
     for (int i = 0; i < Width; ++i) {
-      const uint32_t at = first + threadIdx.x + i * kBlockThreads;
-      merged[i] = reduction.merge(merged[i], at < gridDim.y * cols ? partials[at] : reduction.init());
+      merged[i] = reduction.merge(merged[i], merge_strided<kFanIn>(reduction, partials, first + i * kBlockThreads,
+                                                                   rows * cols, gridDim.y * cols));
     }
   }
 #pragma unroll
@@ -91,7 +112,7 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads) column_kernel(R reduction, const ColumnArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, kColumnWidth<R>, tuning::columns(Aligned).blocks>) column_kernel(R reduction, const ColumnArgs args) {
   require_device_functors(reduction);
   using State = typename R::State;
   constexpr int kWidth = kColumnWidth<R>;
@@ -105,7 +126,7 @@ __global__ void __launch_bounds__(kBlockThreads) column_kernel(R reduction, cons
 #pragma unroll
   for (State& state : totals) state = reduction.init();
   if (row_lane < args.row_lanes && col < args.cols) {
-    sweep_rows<R, kWidth, Aligned>(reduction, args, row_lane, col, totals);
+    sweep_rows<Aligned>(reduction, args, row_lane, col, totals);
   }
   State* states = shared_states<State, kBlockThreads * kWidth>();
 #pragma unroll
@@ -116,6 +137,7 @@ __global__ void __launch_bounds__(kBlockThreads) column_kernel(R reduction, cons
 
   if (gridDim.y > 1) {
     State* partials = static_cast<State*>(args.partials) + blockIdx.x * gridDim.y * cols;
+#pragma unroll 1
     for (uint32_t i = threadIdx.x; i < cols; i += kBlockThreads) {
       partials[blockIdx.y * cols + i] = states[i];
     }

@@ -28,17 +28,13 @@ struct Divisor {
   }
 };
 
-struct Source {
+struct ApplySource {
   char* data;
-  int64_t row_step;  // In bytes.
-  // The aligned packs that lie wholly between the first element and the last.
-  const char* safe_begin;
-  const char* safe_end;
-};
-
-struct ApplySource : Source {
-  int col_step;    // In bytes; 0 broadcasts a column.
-  bool packed;     // A pack may run on from one row into the next.
+  int64_t row_step;  // In elements, as are the next two.
+  int32_t col_step;  // 1, or 0 to broadcast a column.
+  int32_t wrap;      // The elements from just past a row's end to the next row's start.
+  uint32_t lookahead;  // Bytes to the pack to prefetch for a later thread; 0 for no prefetching.
+  bool in_phase;   // Every whole pack is aligned and consecutive.
   uint32_t guard;  // If nonzero, never store: report a change with this fault code.
 };
 
@@ -47,6 +43,9 @@ struct ApplyShape {
   uint32_t cols;
   uint32_t elements;
   uint32_t packs;
+  // Packs before the first prefetch themselves; those before the second, a later thread's.
+  uint32_t first_wave_packs;
+  uint32_t leading_packs;
   // Packs restart on each row, and `divisor` is their number a row. Otherwise they tile the
   // elements in order, and it is `cols`.
   bool by_row;
@@ -55,6 +54,9 @@ struct ApplyShape {
   // into a pack.
   uint32_t lead;
   uint32_t lead_step;
+  // Counts the row ends within a pack: min(cols, width), and 2^16 over that, rounded up.
+  uint32_t wrap_period;
+  uint32_t wrap_rate;
   uint32_t* fault;
 };
 
@@ -64,9 +66,17 @@ struct ApplyArgs {
   ApplySource sources[Count];
 };
 
+struct ReduceSource {
+  const char* data;
+  int64_t row_step;  // In bytes.
+  // From an address in this range, a window's aligned packs do not stick out of the operand.
+  uintptr_t first_safe;
+  uintptr_t last_safe;
+};
+
 /// What the row and column kernels have in common.
 struct ReduceArgs {
-  Source sources[2];
+  ReduceSource sources[2];
   uint32_t rows;
   uint32_t cols;
   void* dst;

@@ -71,105 +71,48 @@ struct alignas(Width * sizeof(T)) Pack {
   }
 };
 
-/// A pack on its way from any address. Fetching issues loads and get() waits for them, so a thread
-/// that fetches all its windows first has all its loads in flight at once.
-template <class T, int Width, bool Aligned>
+/// Consecutive elements at any address, on their way in as the one or two aligned packs that hold
+/// them. load() does not wait and get() does: with no branch between a thread's loads, they are all
+/// in flight at once.
+template <class T, int Width, bool Aligned = false>
 class Window {
  public:
   using Result = Pack<T, Width>;
 
-  /// Starts on `count` consecutive elements, at least one. Later lanes hold anything.
-  __device__ HL_INLINE void fetch(const Source& source, const char* address, int count) {
-    if (!try_fetch_wide(source, address, count)) {
-      fetch_each([&](int lane) { return address + (lane < count ? lane : 0) * sizeof(T); });
-    }
-  }
-
-  /// Loads the one or two aligned packs that hold the elements, unless one sticks out of the
-  /// operand.
-  __device__ HL_INLINE bool try_fetch_wide(const Source& source, const char* address, int count) {
-    const int bytes = count * static_cast<int>(sizeof(T));
-    if (address < source.safe_begin || address + bytes > source.safe_end) return false;
-    offset_ = static_cast<int>(reinterpret_cast<uintptr_t>(address) % Result::kBytes);
-    raw_.first = Result::load(address - offset_);
-    raw_.second = {};
-    if (offset_ + bytes > Result::kBytes) {
-      raw_.second = Result::load(address - offset_ + Result::kBytes);
-    }
-    return true;
-  }
-
-  /// Loads lane i from address_of(i), which is called for each lane in order.
-  template <class AddressOf>
-  __device__ HL_INLINE void fetch_each(AddressOf address_of) {
-    if constexpr (is_16_bit_v<T>) {
-      Values<uint32_t, Width> lanes;
-#pragma unroll
-      for (int i = 0; i < Width; ++i) {
-        lanes.at[i] = *reinterpret_cast<const uint16_t*>(address_of(i));
-      }
-      raw_ = detail::bit_cast<Raw>(lanes);
-      offset_ = kWordALane;
-    } else {
-      Values<T, Width> lanes;
-#pragma unroll
-      for (int i = 0; i < Width; ++i) lanes.at[i] = *reinterpret_cast<const T*>(address_of(i));
-      raw_ = {Result::narrow(lanes), {}};
-      offset_ = 0;
+  /// Lanes from `count` on hold anything. With 0 or fewer, nothing is read.
+  __device__ HL_INLINE void load(const char* address, int count) {
+    offset_ = Aligned ? 0 : static_cast<int>(reinterpret_cast<uintptr_t>(address) % Result::kBytes);
+    packs_ = {};
+    if (count > 0) packs_.at[0] = Result::load(address - offset_);
+    if (!Aligned && offset_ + count * static_cast<int>(sizeof(T)) > Result::kBytes) {
+      packs_.at[1] = Result::load(address - offset_ + Result::kBytes);
     }
   }
 
   __device__ HL_INLINE Result get() const {
-    auto words = detail::bit_cast<Values<uint32_t, 2 * kWords>>(raw_);
-    Result pack;
-    if (is_16_bit_v<T> && offset_ == kWordALane) {
-#pragma unroll
-      for (int i = 0; i < kWords; ++i) {
-        pack.words[i] = __byte_perm(words.at[2 * i], words.at[2 * i + 1], 0x5410);
-      }
-      return pack;
-    }
+    constexpr int kWords = Result::kWords;
+    auto words = detail::bit_cast<Values<uint32_t, 2 * kWords>>(packs_);
     // One step for each bit of the offset: a run-time index would move the words out of registers.
 #pragma unroll
-    for (int step = kWords / 2; step * 4 >= static_cast<int>(sizeof(T)); step /= 2) {
+    for (int step = kWords / 2; step > 0; step /= 2) {
 #pragma unroll
       for (int i = 0; i + step < 2 * kWords; ++i) {
         words.at[i] = (offset_ & (step * 4)) != 0 ? words.at[i + step] : words.at[i];
       }
     }
+    // Only 16-bit types need this step, but it keeps the last word in use for all. Otherwise ptxas
+    // reuses that word's register at once, which waits for the load.
+    Result pack;
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
-      pack.words[i] = is_16_bit_v<T> ? __funnelshift_r(words.at[i], words.at[i + 1], offset_ * 8)
-                                     : words.at[i];
+      pack.words[i] = Aligned ? words.at[i] : __funnelshift_r(words.at[i], words.at[i + 1], offset_ * 8);
     }
     return pack;
   }
 
  private:
-  static constexpr int kWords = Result::kWords;
-  // Marks 16-bit elements that were loaded one by one: packing them at once would wait for them.
-  static constexpr int kWordALane = -1;
-
-  struct Raw {
-    Result first;
-    Result second;
-  };
-
-  Raw raw_;
+  Values<Result, 2> packs_;
   int offset_;
-};
-
-/// For kernels whose packs are all whole and aligned.
-template <class T, int Width>
-class Window<T, Width, true> {
- public:
-  __device__ HL_INLINE void fetch(const Source& /*source*/, const char* address, int /*count*/) {
-    pack_ = Pack<T, Width>::load(address);
-  }
-  __device__ HL_INLINE Pack<T, Width> get() const { return pack_; }
-
- private:
-  Pack<T, Width> pack_;
 };
 
 }  // namespace hl::gpu

@@ -6,33 +6,56 @@
 
 namespace hl::gpu {
 
-/// Up to Width consecutive elements of one row of each input.
-template <class R, int Width, bool Aligned>
-class InputPacks {
+/// The blocks a multiprocessor that a kernel is compiled for: fewer if its states need the registers.
+template <class R, int StatesAThread, int Wanted>
+inline constexpr int kMinBlocks = sizeof(typename R::State) * StatesAThread <= 32 ? Wanted : 2;
+
+/// The packs that a thread has in flight at once: `Loads` in all, shared among the inputs. In a
+/// Complete round none is skipped, which saves most of the tests.
+template <class R, int Width, bool Aligned, int Loads, bool Complete = false>
+class Round {
  public:
   using State = typename R::State;
+  static constexpr int kPacks = Loads / R::kInputs;
 
-  /// `available` is how many elements follow from `col`; with 0 or fewer, nothing is loaded.
-  __device__ HL_INLINE void fetch(const ReduceArgs& args, uint32_t row, uint32_t col,
-                                  int available) {
-    count_ = available < Width ? available : Width;
-    if (count_ <= 0) return;
+  /// Pack i starts at (row + i * rows_apart, col + i * cols_apart), and available(i) elements
+  /// follow from there. With 0 or fewer, it is skipped.
+  template <class Available>
+  __device__ HL_INLINE Round(const ReduceArgs& args, uint32_t row, uint32_t col, uint32_t rows_apart,
+                             uint32_t cols_apart, Available available) {
+    const char* addresses[R::kInputs][kPacks];
+    bool safe = true;
 #pragma unroll
-    for (int i = 0; i < R::kInputs; ++i) {
-      const Source& source = args.sources[i];
-      windows_[i].fetch(source, source.data + row * source.row_step + col * sizeof(Element), count_);
+    for (int i = 0; i < kPacks; ++i) counts_[i] = ::min(Complete ? ::max(available(i), 1) : available(i), Width);
+#pragma unroll
+    for (int input = 0; input < R::kInputs; ++input) {
+      const ReduceSource& source = args.sources[input];
+      const char* address = source.data + row * source.row_step + col * sizeof(Element);
+      safe &= reinterpret_cast<uintptr_t>(address) >= source.first_safe;
+#pragma unroll
+      for (int i = 0; i < kPacks; ++i) {
+        addresses[input][i] = address;
+        if (!Complete || i == kPacks - 1) {
+          safe &= (counts_[i] <= 0) | (reinterpret_cast<uintptr_t>(address) <= source.last_safe);
+        }
+        address += rows_apart * source.row_step + cols_apart * sizeof(Element);
+      }
+    }
+    if (safe) {
+      load_windows(addresses);
+    } else {
+      load_lanes(addresses);
     }
   }
 
-  /// Adds each element to state_of(lane), as element index_of(lane).
+  /// Adds each element of pack i to state_of(lane), as element index_of(lane).
   template <class StateOf, class IndexOf>
-  __device__ HL_INLINE void add(R& reduction, StateOf state_of, IndexOf index_of) const {
-    if (count_ <= 0) return;
-    const auto a = windows_[0].get().widen();
-    [[maybe_unused]] const auto b = windows_[R::kInputs - 1].get().widen();
+  __device__ HL_INLINE void add(R& reduction, int i, StateOf state_of, IndexOf index_of) const {
+    const auto a = packs_[0][i].widen();
+    [[maybe_unused]] const auto b = packs_[R::kInputs - 1][i].widen();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
-      if (!Aligned && lane >= count_) continue;
+      if (lane >= counts_[i]) continue;
       State& state = state_of(lane);
       if constexpr (R::kInputs == 1) {
         state = reduction.add(state, index_of(lane), a.at[lane]);
@@ -44,8 +67,34 @@ class InputPacks {
 
  private:
   using Element = typename R::Element;
-  Window<Element, Width, Aligned> windows_[R::kInputs];
-  int count_;
+  using Addresses = const char* [R::kInputs][kPacks];
+
+  template <class Body>
+  __device__ HL_INLINE static void for_each_pack(Body body) {
+#pragma unroll
+    for (int k = 0; k < Loads; ++k) body(k % R::kInputs, k / R::kInputs);
+  }
+
+  __device__ HL_INLINE void load_windows(const Addresses& addresses) {
+    Window<Element, Width, Aligned> windows[R::kInputs][kPacks];
+    for_each_pack([&](int input, int i) { windows[input][i].load(addresses[input][i], counts_[i]); });
+    for_each_pack([&](int input, int i) { packs_[input][i] = windows[input][i].get(); });
+  }
+
+  // Only for the ends of an operand.
+  __device__ HL_INLINE void load_lanes(const Addresses& addresses) {
+    for_each_pack([&](int input, int i) {
+      Values<Element, Width> lanes{};
+#pragma unroll
+      for (int lane = 0; lane < Width; ++lane) {
+        if (lane < counts_[i]) lanes.at[lane] = reinterpret_cast<const Element*>(addresses[input][i])[lane];
+      }
+      packs_[input][i] = detail::bit_cast<Pack<Element, Width>>(lanes);
+    });
+  }
+
+  Pack<Element, Width> packs_[R::kInputs][kPacks];
+  int counts_[kPacks];
 };
 
 template <class R>
@@ -61,9 +110,12 @@ __device__ HL_INLINE bool last_part_to_finish(const ReduceArgs& args) {
   __syncthreads();
   bool last = false;
   if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicInc(args.tickets + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
-    __threadfence();
+    uint32_t ticket;
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                 : "=r"(ticket)
+                 : "l"(args.tickets + blockIdx.x), "r"(gridDim.y - 1)
+                 : "memory");
+    last = ticket == gridDim.y - 1;
   }
   return __syncthreads_or(last) != 0;
 }

@@ -48,43 +48,55 @@ __device__ HL_INLINE typename R::State merge_in_block(R& reduction, typename R::
 }
 
 template <class R, class Packs>
-__device__ HL_INLINE void add_to_row(R& reduction, const Packs& packs, uint32_t col,
+__device__ HL_INLINE void add_to_row(R& reduction, const Packs& packs, int i, uint32_t col,
                                      typename R::State& state) {
   packs.add(
-      reduction, [&](int /*lane*/) -> typename R::State& { return state; },
+      reduction, i, [&](int /*lane*/) -> typename R::State& { return state; },
       [&](int lane) { return static_cast<int>(col + lane); });
 }
 
 /// For rows of one pack a thread, which then takes several rows to keep enough loads in flight.
 template <class R>
-__global__ void __launch_bounds__(kBlockThreads) short_row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, 4, tuning::kShortRows.blocks>) short_row_kernel(R reduction, const RowArgs args) {
   require_device_functors(reduction);
-  constexpr int kRows = tuning::kShortRowsAtOnce;
+  using Rows = Round<R, kRowWidth<R>, false, tuning::kShortRows.loads>;
   const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kRowWidth<R>;
   const uint32_t groups = kBlockThreads >> args.log_lanes;
-  const uint32_t first_row = blockIdx.x * groups * kRows + (threadIdx.x >> args.log_lanes);
+  const uint32_t first_row = blockIdx.x * groups * Rows::kPacks + (threadIdx.x >> args.log_lanes);
   wait_for_previous_kernel();
 
-  InputPacks<R, kRowWidth<R>, false> packs[kRows];
+  const Rows packs(args, first_row, col, groups, 0, [&](int i) {
+    return first_row + i * groups < args.rows ? static_cast<int>(args.cols - col) : 0;
+  });
 #pragma unroll
-  for (int i = 0; i < kRows; ++i) {
-    const uint32_t row = first_row + i * groups;
-    packs[i].fetch(args, row, col, row < args.rows ? static_cast<int>(args.cols - col) : 0);
-  }
-#pragma unroll
-  for (int i = 0; i < kRows; ++i) {
+  for (int i = 0; i < Rows::kPacks; ++i) {
     const uint32_t row = first_row + i * groups;
     auto state = reduction.init();
-    add_to_row(reduction, packs[i], col, state);
-    state = merge_in_warp(reduction, state, 1 << args.log_lanes);
+    add_to_row(reduction, packs, i, col, state);
+    if (args.log_lanes > 0) state = merge_in_warp(reduction, state, 2);
     if (col == 0 && row < args.rows) save_result(reduction, args, row, state, args.cols);
   }
 }
 
+/// Adds a round of packs, `step` columns apart from `col`, as far as `end`.
+template <bool Aligned, bool Complete, class R>
+__device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args, typename R::State total,
+                                                 uint32_t row, uint32_t col, uint32_t step, uint32_t end) {
+  using Packs = Round<R, kRowWidth<R>, Aligned, tuning::kLongRows.loads, Complete>;
+  const Packs packs(args, row, col, 0, step, [&](int i) {
+    return Complete ? kRowWidth<R> : static_cast<int>(end - col - i * step);
+  });
+  // A fresh state each round keeps the chains of additions short.
+  auto state = reduction.init();
+#pragma unroll
+  for (int i = 0; i < Packs::kPacks; ++i) add_to_row(reduction, packs, i, col + i * step, state);
+  return reduction.merge(total, state);
+}
+
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads) row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, 2, tuning::kLongRows.blocks>) row_kernel(R reduction, const RowArgs args) {
   using State = typename R::State;
-  constexpr int kPacks = tuning::kLongRowPacks;
+  constexpr int kPacks = tuning::kLongRows.loads / R::kInputs;
   const int lanes = 1 << args.log_lanes;
   const uint32_t lane = threadIdx.x & (lanes - 1);
   const uint32_t row = blockIdx.x * (kBlockThreads >> args.log_lanes) + (threadIdx.x >> args.log_lanes);
@@ -94,17 +106,12 @@ __global__ void __launch_bounds__(kBlockThreads) row_kernel(R reduction, const R
   wait_for_previous_kernel();
 
   State state = reduction.init();
-  for (uint32_t col = begin + lane * kRowWidth<R>; col < end; col += kPacks * step) {
-    InputPacks<R, kRowWidth<R>, Aligned> packs[kPacks];
-#pragma unroll
-    for (int i = 0; i < kPacks; ++i) {
-      packs[i].fetch(args, row, col + i * step, static_cast<int>(end - col - i * step));
-    }
-    // A fresh state each round keeps the chains of additions short.
-    State round = reduction.init();
-#pragma unroll
-    for (int i = 0; i < kPacks; ++i) add_to_row(reduction, packs[i], col + i * step, round);
-    state = reduction.merge(state, round);
+  uint32_t start = begin;
+  for (; start + kPacks * step <= end; start += kPacks * step) {
+    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kRowWidth<R>, step, end);
+  }
+  if (start < end) {
+    state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kRowWidth<R>, step, end);
   }
   state = merge_in_block(reduction, state, lanes);
 

@@ -1,0 +1,63 @@
+"""Measures a library's results against float64."""
+
+import math
+from collections.abc import Callable
+
+import torch
+
+from .cells import Cell, inputs, sample
+
+SAMPLES = 512
+
+
+def mish(x: torch.Tensor) -> torch.Tensor:
+    return x * x.exp().log1p().tanh()
+
+
+# Each op is a sum of terms, over `axis` if it has one.
+TERMS: dict[str, Callable[..., list[torch.Tensor]]] = {
+    "sigmoid": lambda x: [1 / (1 + (-x).exp())],
+    "tanh": lambda x: [x.tanh()],
+    "gelu": lambda x: [x * (-x / math.sqrt(2)).erfc() / 2],
+    "mish": lambda x: [mish(x)],
+    "bias_add": lambda x, y: [x, y],
+    "custom": lambda x, y: [y * mish(x), x / 2],
+    "row_sum": lambda x: [x],
+    "col_sum": lambda x: [x],
+    "row_dot": lambda x, y: [x * y],
+    "row_max": lambda x: [x.amax(1)],
+}
+AXES = {"row_sum": 1, "row_dot": 1, "col_sum": 0}
+
+
+class Reference:
+    def __init__(self, cell: Cell) -> None:
+        operands = torch.broadcast_tensors(*inputs(cell))
+        elementwise = not cell.op.startswith(("row_", "col_"))
+        terms = TERMS[cell.op](
+            *((sample(x, SAMPLES) if elementwise else x).double() for x in operands)
+        )
+
+        def total(parts: list[torch.Tensor]) -> torch.Tensor:
+            summed = sum(parts[1:], parts[0])
+            if cell.op in AXES:
+                summed = summed.sum(AXES[cell.op])
+            return sample(summed, SAMPLES).cpu()
+
+        self.exact = total(terms)
+        self.scale = total([term.abs() for term in terms])
+        self.epsilon = torch.finfo(getattr(torch, cell.dtype)).eps
+
+    def distances(self, samples: list[float]) -> torch.Tensor:
+        distance = (torch.tensor(samples, dtype=torch.float64) - self.exact).abs()
+        return distance.nan_to_num(math.inf)
+
+    def error(self, samples: list[float]) -> float:
+        """The largest error over the sum of the terms' magnitudes, in units of epsilon."""
+        return float((self.distances(samples) / self.scale.clamp(min=1e-30)).max()) / self.epsilon
+
+    def agrees(self, samples: list[float]) -> bool:
+        """Allows for rounding and cheap approximations, but not for another formula or layout."""
+        slack = 8 * self.epsilon * (self.exact.abs() + 1) + 64 * 2**-23 * self.scale
+        rounded_terms = 2 * self.epsilon * self.scale.sqrt()
+        return bool((self.distances(samples) <= slack + rounded_terms).all())
