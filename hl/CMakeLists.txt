@@ -9,7 +9,8 @@ add_library(hl SHARED
   cpu/reducer.cpp
   cpu/row_reduce.cpp
   cpu/stage.cpp
-  cuda/plan.cpp
+  cuda/apply.cpp
+  cuda/reduce.cpp
   runtime/cgroup.cpp
   runtime/isa.cpp
   runtime/parallel.cpp

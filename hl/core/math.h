@@ -89,6 +89,16 @@ struct Math<float> : detail::LibraryMath<float> {
     return numerator * reciprocal;
   }
   HL_HOST_DEVICE static HL_INLINE float rsqrt(float x) { return ::rsqrtf(x); }
+#if __CUDA_ARCH__ >= 800
+  HL_HOST_DEVICE static HL_INLINE float max(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+  HL_HOST_DEVICE static HL_INLINE float min(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
 #else
   HL_HOST_DEVICE static HL_INLINE float exp(float x) { return detail::exp_float(x); }
   HL_HOST_DEVICE static HL_INLINE float tanh(float x) { return detail::tanh_float(x); }

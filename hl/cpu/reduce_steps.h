@@ -124,11 +124,7 @@ struct InputLanes {
 
   HL_INLINE typename R::State added(R& reduction, typename R::State state, int lane,
                                     int index) const {
-    if constexpr (R::kInputs == 1) {
-      return reduction.add(state, index, a.at[lane]);
-    } else {
-      return reduction.add(state, index, a.at[lane], b.at[lane]);
-    }
+    return reduction.add(state, index, a.at[lane], (R::kInputs == 2 ? b : a).at[lane]);
   }
 };
 

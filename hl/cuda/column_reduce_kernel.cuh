@@ -15,6 +15,11 @@ template <class R, int Full = kPackBytes / sizeof(typename R::Element),
                                                            : 2)>
 inline constexpr int kColumnWidth = Full < Fitting ? Full : Fitting;
 
+template <class R>
+HL_HOST_DEVICE constexpr tuning::Occupancy column_occupancy(bool aligned) {
+  return tuning::columns(aligned, kColumnWidth<R> * sizeof(typename R::State));
+}
+
 /// Merges up to Count of states[first], states[first + step] and so on, before `end`.
 template <int Count, class R>
 __device__ HL_INLINE typename R::State merge_strided(R& reduction, const typename R::State* states,
@@ -48,7 +53,7 @@ __device__ HL_INLINE void merge_rows(R& reduction, typename R::State* states, ui
 template <bool Aligned, bool Complete, class R, int Width>
 __device__ HL_INLINE void add_rows(R& reduction, const ColumnArgs& args, uint32_t row, uint32_t col,
                                    uint32_t end, typename R::State (&states)[Width]) {
-  using Rows = Round<R, Width, Aligned, tuning::columns(Aligned).loads, Complete>;
+  using Rows = Round<R, Width, Aligned, column_occupancy<R>(Aligned).loads, Complete>;
   const Rows packs(args, row, col, args.row_lanes, 0, [&](int i) {
     const uint32_t at = row + i * args.row_lanes;
     const uint32_t cols = !Complete && at == args.rows - 1 ? args.last_row_cols : args.cols;
@@ -63,29 +68,59 @@ __device__ HL_INLINE void add_rows(R& reduction, const ColumnArgs& args, uint32_
   }
 }
 
-/// Adds this thread's rows of the block's part to `totals`.
-template <bool Aligned, class R, int Width>
+/// Reduces this thread's rows of the block's part into `totals`, which stay out of registers.
+template <bool Aligned, int Width, class R>
 __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint32_t row_lane,
-                                     uint32_t col, typename R::State (&totals)[Width]) {
+                                     uint32_t col, typename R::State* totals) {
   // Starting afresh after this many rows keeps the chains of additions short.
   constexpr int kRunRows = 32;
-  const uint32_t round_rows = tuning::columns(Aligned).loads / R::kInputs * args.row_lanes;
+  const uint32_t round_rows = column_occupancy<R>(Aligned).loads / R::kInputs * args.row_lanes;
   uint32_t start = blockIdx.y * args.part_length;
   const uint32_t end = ::min(start + args.part_length, args.rows);
   const uint32_t whole_end = args.last_row_cols == args.cols ? end : ::min(end, args.rows - 1);
-  while (start + round_rows <= whole_end) {
+  const uint32_t begin = start;
+  do {
+    const bool first_run = start == begin;
     typename R::State run[Width];
 #pragma unroll
     for (auto& state : run) state = reduction.init();
-    const uint32_t run_end = ::min(start + kRunRows * args.row_lanes, whole_end);
+    const uint32_t run_end = start + kRunRows * args.row_lanes;
 #pragma unroll 1
-    for (; start + round_rows <= run_end; start += round_rows) {
+    for (; start + round_rows <= ::min(run_end, whole_end); start += round_rows) {
       add_rows<Aligned, true>(reduction, args, start + row_lane, col, end, run);
     }
+    if (start < ::min(run_end, end)) {
+      add_rows<Aligned, false>(reduction, args, start + row_lane, col, end, run);
+      start = end;
+    }
+    if (!first_run) {
 #pragma unroll
-    for (int lane = 0; lane < Width; ++lane) totals[lane] = reduction.merge(totals[lane], run[lane]);
+      for (int lane = 0; lane < Width; ++lane) run[lane] = reduction.merge(totals[lane], run[lane]);
+    }
+#pragma unroll
+    for (int lane = 0; lane < Width; ++lane) totals[lane] = run[lane];
+  } while (start < end);
+}
+
+/// Saves a thread's states with one store, if the destination allows. Returns whether it did.
+template <int Width, class R>
+__device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, uint32_t col,
+                                    const typename R::State* states) {
+  using Dst = typename R::Dst;
+  if constexpr (is_element_v<Dst> && sizeof(Dst) * Width <= kPackBytes) {
+    using Results = Pack<Dst, Width>;
+    if (reinterpret_cast<uintptr_t>(args.dst) % sizeof(Results) != 0) return false;
+    char* address = static_cast<char*>(args.dst) + col * sizeof(Dst);
+    auto values = Results::load(address).widen();
+#pragma unroll
+    for (int lane = 0; lane < Width; ++lane) {
+      values.at[lane] = reduction.save(values.at[lane], states[lane], static_cast<int>(args.true_rows));
+    }
+    Results::narrow(values).store(address);
+    return true;
+  } else {
+    return false;
   }
-  if (start < end) add_rows<Aligned, false>(reduction, args, start + row_lane, col, end, totals);
 }
 
 /// Loads gridDim.y rows of `cols` partial states, merging as it goes, into as many rows of
@@ -112,7 +147,7 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, kColumnWidth<R>, tuning::columns(Aligned).blocks>) column_kernel(R reduction, const ColumnArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).blocks) column_kernel(R reduction, const ColumnArgs args) {
   require_device_functors(reduction);
   using State = typename R::State;
   constexpr int kWidth = kColumnWidth<R>;
@@ -122,15 +157,17 @@ __global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, kColumnWidth<R>, 
   const uint32_t col = first_col + threadIdx.x * kWidth - row_lane * tile_cols;
   wait_for_previous_kernel();
 
-  State totals[kWidth];
-#pragma unroll
-  for (State& state : totals) state = reduction.init();
-  if (row_lane < args.row_lanes && col < args.cols) {
-    sweep_rows<Aligned>(reduction, args, row_lane, col, totals);
-  }
   State* states = shared_states<State, kBlockThreads * kWidth>();
+  State* totals = states + threadIdx.x * kWidth;
+  if (row_lane < args.row_lanes && col < args.cols) {
+    sweep_rows<Aligned, kWidth>(reduction, args, row_lane, col, totals);
+  } else {
 #pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane) states[threadIdx.x * kWidth + lane] = totals[lane];
+    for (int lane = 0; lane < kWidth; ++lane) totals[lane] = reduction.init();
+  }
+  // With few rows there is nothing to merge, and results are a large part of the traffic.
+  const bool finished = args.tile_packs.value == kBlockThreads && gridDim.y == 1;
+  if (finished && first_col + tile_cols <= args.cols && save_pack<kWidth>(reduction, args, col, totals)) return;
   // A folded matrix has one tile, and each row of its states is `fold` rows of true columns.
   const uint32_t cols = args.fold > 1 ? args.true_cols.value : tile_cols;
   merge_rows(reduction, states, args.row_lanes * args.fold, cols);

@@ -9,7 +9,7 @@
 namespace hl::gpu {
 
 struct Engine {
-  /// Kernels: aligned, when every pack of every operand is whole and aligned; else general.
+  /// Kernels: aligned, if the operands allow; by_row, for a padded output; else flat.
   template <class Op, class... T>
   static void apply(Op& op, const detail::ApplyLayout& layout) {
     const char* function = layout.function;
@@ -25,17 +25,21 @@ struct Engine {
       }
       args.shape = plan.shape;
       args.shape.fault = space.fault;
-      launch(function, plan.aligned ? apply_kernel<true, Op, T...> : apply_kernel<false, Op, T...>,
-             plan.grid, op, args);
+      auto* kernel = apply_kernel<Tiling::aligned, Op, T...>;
+      if (plan.tiling == Tiling::flat) kernel = apply_kernel<Tiling::flat, Op, T...>;
+      if (plan.tiling == Tiling::by_row) kernel = apply_kernel<Tiling::by_row, Op, T...>;
+      launch(function, kernel, plan.grid, op, args);
     }
   }
 
-  /// Kernels: short rows, of at most two packs; else aligned or general, as above.
+  /// Kernels: tiny rows, up to half a pack; short rows, up to two; else aligned, if every row
+  /// starts so, or general.
   template <class R>
   static void reduce_rows(R& reduction, const detail::ReduceLayout& layout) {
     RowPlan plan = plan_row_reduce(layout, {kRowWidth<R>, sizeof(typename R::State)},
                                    device_facts(layout.function));
     auto* kernel = plan.kernel == RowKernel::aligned ? row_kernel<R, true> : row_kernel<R, false>;
+    if (plan.kernel == RowKernel::tiny_rows) kernel = tiny_row_kernel<R>;
     if (plan.kernel == RowKernel::short_rows) kernel = short_row_kernel<R>;
     launch_reduce(layout.function, kernel, plan, reduction);
   }

@@ -28,12 +28,19 @@ struct Divisor {
   }
 };
 
+/// How an apply kernel cuts the matrix into packs, which are aligned to the primary output.
+enum class Tiling {
+  aligned,  // Every pack of every operand is whole and aligned.
+  flat,     // Packs follow the elements in order, over the ends of rows.
+  by_row,   // Packs restart on each row.
+};
+
 struct ApplySource {
   char* data;
-  int64_t row_step;  // In elements, as are the next two.
-  int32_t col_step;  // 1, or 0 to broadcast a column.
-  int32_t wrap;      // The elements from just past a row's end to the next row's start.
-  uint32_t lookahead;  // Bytes to the pack to prefetch for a later thread; 0 for no prefetching.
+  int64_t row_step;  // In bytes, as are the next three. Fits 32 bits unless the tiling is by_row.
+  int32_t col_step;  // 0 broadcasts a column.
+  int32_t wrap;      // From just past a row's end to the next row's start.
+  uint32_t lookahead;  // To the pack to prefetch for a later thread; 0 for no prefetching.
   bool in_phase;   // Every whole pack is aligned and consecutive.
   uint32_t guard;  // If nonzero, never store: report a change with this fault code.
 };
@@ -43,15 +50,12 @@ struct ApplyShape {
   uint32_t cols;
   uint32_t elements;
   uint32_t packs;
-  // Packs before the first prefetch themselves; those before the second, a later thread's.
+  // The first wave of threads prefetches its own packs; later ones, those of the next wave.
   uint32_t first_wave_packs;
-  uint32_t leading_packs;
-  // Packs restart on each row, and `divisor` is their number a row. Otherwise they tile the
-  // elements in order, and it is `cols`.
-  bool by_row;
-  Divisor divisor;
-  // Packs are aligned to the primary output. Its row i starts (lead + i * lead_step) elements
-  // into a pack.
+  uint32_t prefetching_packs;
+  bool broadcasts_column;
+  Divisor divisor;  // The packs a row if the tiling is by_row, else cols.
+  // Row i of the primary output starts (lead + i * lead_step) elements into a pack.
   uint32_t lead;
   uint32_t lead_step;
   // Counts the row ends within a pack: min(cols, width), and 2^16 over that, rounded up.

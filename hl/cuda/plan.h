@@ -9,6 +9,8 @@
 
 namespace hl::gpu {
 
+inline constexpr int64_t kMaxGridParts = 65535;
+
 struct Grid {
   uint32_t blocks;
   uint32_t parts;
@@ -30,7 +32,7 @@ HL_API Piece next_piece(const detail::ApplyLayout& layout, const Piece& done);
 
 struct ApplyPlan {
   Grid grid;
-  bool aligned;  // Every pack of every operand is whole and aligned.
+  Tiling tiling;
   ApplyShape shape;
 };
 
@@ -43,7 +45,7 @@ struct ReduceTraits {
   int state_bytes;
 };
 
-enum class RowKernel { short_rows, aligned, general };
+enum class RowKernel { tiny_rows, short_rows, aligned, general };
 
 struct RowPlan {
   Grid grid;

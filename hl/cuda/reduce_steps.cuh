@@ -6,10 +6,6 @@
 
 namespace hl::gpu {
 
-/// The blocks a multiprocessor that a kernel is compiled for: fewer if its states need the registers.
-template <class R, int StatesAThread, int Wanted>
-inline constexpr int kMinBlocks = sizeof(typename R::State) * StatesAThread <= 32 ? Wanted : 2;
-
 /// The packs that a thread has in flight at once: `Loads` in all, shared among the inputs. In a
 /// Complete round none is skipped, which saves most of the tests.
 template <class R, int Width, bool Aligned, int Loads, bool Complete = false>
@@ -52,16 +48,12 @@ class Round {
   template <class StateOf, class IndexOf>
   __device__ HL_INLINE void add(R& reduction, int i, StateOf state_of, IndexOf index_of) const {
     const auto a = packs_[0][i].widen();
-    [[maybe_unused]] const auto b = packs_[R::kInputs - 1][i].widen();
+    const auto b = packs_[R::kInputs - 1][i].widen();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
       if (lane >= counts_[i]) continue;
       State& state = state_of(lane);
-      if constexpr (R::kInputs == 1) {
-        state = reduction.add(state, index_of(lane), a.at[lane]);
-      } else {
-        state = reduction.add(state, index_of(lane), a.at[lane], b.at[lane]);
-      }
+      state = reduction.add(state, index_of(lane), a.at[lane], b.at[lane]);
     }
   }
 

@@ -11,6 +11,12 @@ namespace hl::gpu {
 template <class R>
 inline constexpr int kRowWidth = kPackBytes / sizeof(typename R::Element);
 
+/// A large state needs the registers of half a multiprocessor's worth of blocks.
+template <class R>
+HL_HOST_DEVICE constexpr int row_blocks(tuning::Occupancy wanted) {
+  return sizeof(typename R::State) <= 16 ? wanted.blocks : wanted.blocks / 2;
+}
+
 template <class State>
 __device__ HL_INLINE State shuffle_down(State state, int distance) {
   uint32_t words[(sizeof(State) + 3) / 4] = {};
@@ -55,9 +61,38 @@ __device__ HL_INLINE void add_to_row(R& reduction, const Packs& packs, int i, ui
       [&](int lane) { return static_cast<int>(col + lane); });
 }
 
+/// For rows of at most half a pack. A thread takes many, and loads their elements one by one.
+template <class R>
+__global__ void __launch_bounds__(kBlockThreads) tiny_row_kernel(R reduction, const RowArgs args) {
+  constexpr int kRows = tuning::kTinyRowsAThread;
+  const uint32_t first_row = blockIdx.x * kBlockThreads * kRows + threadIdx.x;
+  typename R::State states[kRows];
+#pragma unroll
+  for (auto& state : states) state = reduction.init();
+  wait_for_previous_kernel();
+
+#pragma unroll 1
+  for (uint32_t col = 0; col < args.cols; ++col) {
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      const uint32_t row = ::min(first_row + i * kBlockThreads, args.rows - 1);
+      const auto element = [&](const ReduceSource& source) -> typename R::Compute {
+        return reinterpret_cast<const typename R::Element*>(source.data + row * source.row_step)[col];
+      };
+      states[i] = reduction.add(states[i], static_cast<int>(col), element(args.sources[0]),
+                                element(args.sources[R::kInputs - 1]));
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kRows; ++i) {
+    const uint32_t row = first_row + i * kBlockThreads;
+    if (row < args.rows) save_result(reduction, args, row, states[i], args.cols);
+  }
+}
+
 /// For rows of one pack a thread, which then takes several rows to keep enough loads in flight.
 template <class R>
-__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, 4, tuning::kShortRows.blocks>) short_row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRows)) short_row_kernel(R reduction, const RowArgs args) {
   require_device_functors(reduction);
   using Rows = Round<R, kRowWidth<R>, false, tuning::kShortRows.loads>;
   const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kRowWidth<R>;
@@ -94,7 +129,7 @@ __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& ar
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, kMinBlocks<R, 2, tuning::kLongRows.blocks>) row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows)) row_kernel(R reduction, const RowArgs args) {
   using State = typename R::State;
   constexpr int kPacks = tuning::kLongRows.loads / R::kInputs;
   const int lanes = 1 << args.log_lanes;

@@ -1,32 +1,61 @@
 // Every number in the GPU engines that was chosen by measurement: on an NVIDIA H200, CUDA 13.0.
+// A "share" of n means 1/n of the threads that the device holds at once.
 #pragma once
 
 #include "hl/core/config.h"
 
-#ifndef T_RL
-#define T_RL 4
-#endif
-#ifndef T_RS
-#define T_RS 2
-#endif
-#ifndef T_MB
-#define T_MB 4
-#endif
-
 namespace hl::gpu::tuning {
 
-/// The packs that a thread of a reduction has in flight, over all inputs, and the blocks that must
-/// fit a multiprocessor at once, which caps their registers.
+// Apply
+
+/// Under this share, smaller blocks spread the work over more multiprocessors.
+inline constexpr int kSmallApplyShare = 4;
+inline constexpr int kSmallApplyThreads = 128;
+/// A longer broadcast row falls out of the L2 cache between one row's use of it and the next's.
+inline constexpr int64_t kCachedRowBytes = int64_t{4} << 20;
+
+// Rows and columns
+
+/// The packs that a thread has in flight, over all inputs, and the blocks that must fit a
+/// multiprocessor at once, which caps their registers.
 struct Occupancy {
   int loads;
   int blocks;
 };
 
-inline constexpr Occupancy kShortRows{T_RS, 6};
-inline constexpr Occupancy kLongRows{T_RL, T_MB};
+/// The rounds of loads in one part of a split axis.
+struct Split {
+  int64_t least_rounds;
+  int64_t most_rounds;
+};
 
-HL_HOST_DEVICE constexpr Occupancy columns(bool aligned) {
-  return aligned ? Occupancy{4, 4} : Occupancy{8, 2};
+inline constexpr int kTinyRowsAThread = 8;
+inline constexpr Occupancy kShortRows{2, 6};
+inline constexpr Occupancy kLongRows{4, 4};
+/// The rounds that a thread makes before its row gets more threads. A ragged row ends in a round
+/// that is mostly waiting, so it makes more.
+inline constexpr int kRowRounds = 4;
+inline constexpr int kRaggedRowRounds = 16;
+/// Fewer threads than this make only one round, or their loads would use part of a line each.
+inline constexpr int kLeastRowLanes = 8;
+inline constexpr int kOneRoundShare = 3;
+inline constexpr int kOnePackShare = 16;
+/// Blocks a multiprocessor for long rows: two waves even out what one leaves uneven.
+inline constexpr int64_t kRowSplitBlocks = 8;
+inline constexpr Split kRowSplit{2, 64};
+
+HL_HOST_DEVICE constexpr Occupancy columns(bool aligned, int state_bytes_a_thread) {
+  return aligned && state_bytes_a_thread <= 32 ? Occupancy{4, 4} : Occupancy{8, 2};
 }
+/// The narrowest tiles, for strides that are whole packs and for others.
+inline constexpr int kTilePacks = 8;
+inline constexpr int kUnevenTilePacks = 16;
+/// Up to this many packs for each resident thread, narrower tiles beat splitting the rows.
+inline constexpr int kSmallColumnWaves = 2;
+inline constexpr int kSmallTilePacks = 2;
+/// A packed matrix with this many rows is folded, if a folded row has at most this many packs.
+inline constexpr int kFoldRows = 1024;
+inline constexpr int kFoldPacks = 64;
+inline constexpr Split kColumnSplit{4, 256};
 
 }  // namespace hl::gpu::tuning

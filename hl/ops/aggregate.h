@@ -17,6 +17,8 @@ namespace detail {
 // The index of the first extreme value, or of the first NaN; -1 if there are no values.
 template <bool Largest>
 struct ArgExtreme {
+  static constexpr uint32_t kNoIndex = ~0U;
+
   template <class T>
   struct State {
     T value;
@@ -27,12 +29,15 @@ struct ArgExtreme {
 
   template <class T>
   HL_HOST_DEVICE State<T> init() const {
-    return {Largest ? lowest<T> : highest<T>, ~0U};
+    return {Largest ? lowest<T> : highest<T>, kNoIndex};
   }
 
   template <class T>
   HL_HOST_DEVICE State<T> operator()(State<T> state, T x, int index) const {
-    return merge(state, State<T>{x, static_cast<uint32_t>(index)});
+    // Indices only grow here, so a tie keeps the old element.
+    const bool not_beaten = (Largest ? state.value >= x : state.value <= x) | isnan(state.value);
+    const bool keep = not_beaten & (state.index != kNoIndex);
+    return {keep ? state.value : x, keep ? state.index : static_cast<uint32_t>(index)};
   }
 
   template <class T>

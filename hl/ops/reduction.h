@@ -79,11 +79,20 @@ struct Reduction {
     }
   }
 
-  /// `index` is the element's position along the reduced axis.
   HL_CALLS_USER_CODE
-  template <class... Input>
-  HL_HOST_DEVICE HL_INLINE State add(State state, int index, Input... x) {
-    Value value = op(x...);
+  HL_HOST_DEVICE HL_INLINE Value map(Compute a, [[maybe_unused]] Compute b) {
+    if constexpr (kInputs == 1) {
+      return op(a);
+    } else {
+      return op(a, b);
+    }
+  }
+
+  /// `index` is the position along the reduced axis, and grows with each add to one state. With one
+  /// input, `b` is ignored.
+  HL_CALLS_USER_CODE
+  HL_HOST_DEVICE HL_INLINE State add(State state, int index, Compute a, Compute b) {
+    Value value = map(a, b);
     if constexpr (kWantsIndex) {
       return agg(state, value, index);
     } else {

@@ -8,6 +8,8 @@ namespace hl::gpu {
 struct DeviceFacts {
   int multiprocessors;
   int threads_per_multiprocessor;
+
+  int64_t resident_threads() const { return int64_t{multiprocessors} * threads_per_multiprocessor; }
 };
 
 /// `function` names the caller in errors, here and below.

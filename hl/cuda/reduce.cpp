@@ -1,0 +1,156 @@
+// Plans a row or column kernel. The grid, and with it the order of additions, depends on shape and
+// stride but never on an address.
+
+#include <algorithm>
+#include <numeric>
+
+#include "hl/cuda/alignment.h"
+#include "hl/cuda/plan.h"
+#include "hl/cuda/tuning.h"
+#include "hl/runtime/gpu_workspace.h"
+
+namespace hl::gpu {
+namespace {
+
+using detail::ceil_div;
+using detail::ReduceLayout;
+
+// An end of the operand that is aligned sets no limit.
+ReduceSource source_of(const char* data, int64_t row_step, int64_t bytes, int64_t pack_bytes) {
+  const auto begin = reinterpret_cast<uintptr_t>(data);
+  const int64_t overhang = bytes_into_pack(data + bytes, pack_bytes);
+  return {data, row_step, begin + (-bytes_into_pack(data, pack_bytes) & (pack_bytes - 1)),
+          overhang == 0 ? UINTPTR_MAX : begin + bytes - overhang - pack_bytes};
+}
+
+// Reads `fold` rows as one. Returns whether every row starts aligned.
+bool describe(const ReduceLayout& layout, int width, int64_t fold, ReduceArgs& args) {
+  args.rows = narrow(ceil_div(layout.rows, fold));
+  args.cols = narrow(layout.cols * fold);
+  args.dst = layout.dst;
+  args.dst_step = layout.dst_step;
+  const int64_t size = layout.element_size;
+  bool aligned = true;
+  for (int i = 0; i < layout.count; ++i) {
+    const detail::ReduceInput& input = layout.inputs[i];
+    const int64_t elements = std::max<int64_t>(layout.rows - 1, 0) * input.ld + layout.cols;
+    args.sources[i] = source_of(input.data, input.ld * fold * size, elements * size, width * size);
+    aligned = aligned && rows_aligned(input.data, args.sources[i].row_step, args.rows, width * size);
+  }
+  return aligned;
+}
+
+// Cuts the reduced axis into parts of whole rounds: enough to fill the device and to keep each
+// thread's chain of additions short, as far as the workspace holds `part_bytes` for each.
+void split(int64_t length, int64_t round_length, int64_t blocks_wanted, tuning::Split rule,
+           int64_t part_bytes, Grid& grid, ReduceArgs& args) {
+  const int64_t rounds = std::max<int64_t>(ceil_div(length, round_length), 1);
+  int64_t parts = 1;
+  if (rounds >= 2 * rule.least_rounds && grid.blocks <= kMaxTickets) {
+    parts = std::max(std::min(blocks_wanted / grid.blocks, rounds / rule.least_rounds),
+                     ceil_div(rounds, rule.most_rounds));
+    parts = std::clamp<int64_t>(kPartialsBytes / part_bytes, 1, std::min(parts, kMaxGridParts));
+  }
+  const int64_t part_rounds = ceil_div(rounds, parts);
+  args.part_length = narrow(part_rounds * round_length);
+  grid.parts = narrow(ceil_div(rounds, part_rounds));
+}
+
+// A row gets more threads while each still has several rounds of loads to make, and, while the
+// device would stand part idle, until it has one round, and then one pack.
+int log_lanes_for(int64_t rows, int64_t cols, int width, int64_t packs_a_round, const DeviceFacts& device) {
+  const int64_t packs = ceil_div(cols, width);
+  const bool ragged = cols % (int64_t{kWarpThreads} * width) != 0;
+  int log_lanes = 0;
+  for (int64_t lanes = 1; lanes < kBlockThreads; lanes *= 2, ++log_lanes) {
+    int64_t packs_a_lane = packs_a_round * (ragged ? tuning::kRaggedRowRounds : tuning::kRowRounds);
+    if (lanes < tuning::kLeastRowLanes || rows * lanes < device.resident_threads() / tuning::kOneRoundShare) {
+      packs_a_lane = packs_a_round;
+    }
+    if (rows * lanes < device.resident_threads() / tuning::kOnePackShare) packs_a_lane = 1;
+    if (lanes * packs_a_lane >= packs) break;
+  }
+  return log_lanes;
+}
+
+// A tile is as narrow as memory serves well, so that few states are left to merge across blocks,
+// but wide enough that each thread has rows to add.
+int64_t tile_packs_for(int64_t rows, int64_t packs, int64_t rows_a_round, int64_t narrowest,
+                       const DeviceFacts& device) {
+  const bool small = rows * packs <= tuning::kSmallColumnWaves * device.resident_threads();
+  const int64_t lanes = std::max<int64_t>(rows / (small ? rows_a_round : 2 * rows_a_round), 1);
+  int64_t tile = small ? tuning::kSmallTilePacks : narrowest;
+  while (tile < kBlockThreads && tile * lanes < kBlockThreads) tile *= 2;
+  // A second tile that is partly empty would idle threads.
+  const bool one_tile = packs <= tile || (!small && packs < 2 * tile && packs <= kBlockThreads);
+  return one_tile ? packs : tile;
+}
+
+}  // namespace
+
+RowPlan plan_row_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
+                        const DeviceFacts& device) {
+  RowPlan plan{};
+  RowArgs& args = plan.args;
+  const bool aligned = describe(layout, traits.width, 1, args);
+  args.part_length = args.cols;
+  if (layout.cols <= traits.width / 2) {
+    plan.kernel = RowKernel::tiny_rows;
+    plan.grid = {narrow(ceil_div(layout.rows, int64_t{kBlockThreads} * tuning::kTinyRowsAThread)), 1, kBlockThreads};
+    return plan;
+  }
+  if (layout.cols <= int64_t{2} * traits.width) {
+    plan.kernel = RowKernel::short_rows;
+    args.log_lanes = layout.cols > traits.width ? 1 : 0;
+    const int block_rows = (kBlockThreads >> args.log_lanes) * (tuning::kShortRows.loads / layout.count);
+    plan.grid = {narrow(ceil_div(layout.rows, block_rows)), 1, kBlockThreads};
+    return plan;
+  }
+
+  plan.kernel = aligned ? RowKernel::aligned : RowKernel::general;
+  const int64_t packs_a_round = tuning::kLongRows.loads / layout.count;
+  args.log_lanes = log_lanes_for(layout.rows, layout.cols, traits.width, packs_a_round, device);
+  plan.grid = {narrow(ceil_div(layout.rows, kBlockThreads >> args.log_lanes)), 1, kBlockThreads};
+  if (1 << args.log_lanes == kBlockThreads) {
+    split(layout.cols, kBlockThreads * packs_a_round * traits.width,
+          device.multiprocessors * tuning::kRowSplitBlocks, tuning::kRowSplit,
+          layout.rows * traits.state_bytes, plan.grid, args);
+  }
+  return plan;
+}
+
+ColumnPlan plan_column_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
+                              const DeviceFacts& device) {
+  ColumnPlan plan{};
+  ColumnArgs& args = plan.args;
+  const int64_t width = traits.width;
+  const int64_t whole_packs = width / std::gcd(layout.cols, width);
+  const bool foldable = layout.packed() && layout.rows >= tuning::kFoldRows &&
+                        layout.cols * whole_packs <= tuning::kFoldPacks * width;
+  const int64_t fold = foldable ? whole_packs : 1;
+  plan.aligned = describe(layout, traits.width, fold, args);
+  const int64_t rows = args.rows;
+  args.fold = narrow(fold);
+  args.last_row_cols = narrow((layout.rows - (rows - 1) * fold) * layout.cols);
+  args.true_rows = narrow(layout.rows);
+  args.true_cols = Divisor::of(narrow(layout.cols));
+
+  const bool even_strides = std::all_of(layout.begin(), layout.end(), [&](const detail::ReduceInput& input) {
+    return input.ld * fold % width == 0;
+  });
+  const tuning::Occupancy occupancy = tuning::columns(even_strides, traits.width * traits.state_bytes);
+  const int64_t rows_a_round = occupancy.loads / layout.count;
+  const int64_t packs = ceil_div(args.cols, width);
+  const int64_t tile_packs =
+      fold > 1 ? packs
+               : tile_packs_for(rows, packs, rows_a_round, even_strides ? tuning::kTilePacks : tuning::kUnevenTilePacks, device);
+  args.tile_packs = Divisor::of(narrow(tile_packs));
+  args.row_lanes = narrow(std::clamp<int64_t>(rows, 1, kBlockThreads / tile_packs));
+  const int64_t tiles = ceil_div(packs, tile_packs);
+  plan.grid = {narrow(tiles), 1, kBlockThreads};
+  split(rows, args.row_lanes * rows_a_round, int64_t{device.multiprocessors} * occupancy.blocks,
+        tuning::kColumnSplit, tiles * tile_packs * width / fold * traits.state_bytes, plan.grid, args);
+  return plan;
+}
+
+}  // namespace hl::gpu
