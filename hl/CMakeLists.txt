@@ -1,9 +1,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(hl SHARED
-  core/apply_layout.cpp
-  core/argument.cpp
-  core/reduce_layout.cpp
+  core/messages.cpp
+  core/overlap.cpp
   cpu/apply.cpp
   cpu/column_reduce.cpp
   cpu/reducer.cpp
@@ -25,7 +24,7 @@ set_target_properties(hl PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-target_compile_options(hl PRIVATE -fno-semantic-interposition)
+target_compile_options(hl PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX)
 
 if(HL_WITH_CUDA)

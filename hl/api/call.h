@@ -5,6 +5,9 @@
 #include "hl/core/reduce_layout.h"
 #include "hl/ops/reduction.h"
 
+// Lets the compiler fold the checks.
+#define HL_FLATTEN __attribute__((flatten))
+
 namespace hl::detail {
 
 inline constexpr ArgumentNames kMatrixNames[] = {{"A", "dimM", "dimN", "lda"},
@@ -45,8 +48,8 @@ auto view_of(Pointer data, int rows, int cols, int ld) {
 }
 
 template <class Engine, class Op, int... I, class... T>
-void apply_views(const char* function, const ArgumentNames* names, Op& op,
-                 std::integer_sequence<int, I...> /*positions*/, const View<T>&... views) {
+HL_FLATTEN void apply_views(const char* function, const ArgumentNames* names, Op& op,
+                 std::integer_sequence<int, I...> positions, const View<T>&... views) {
   static_assert(sizeof...(T) <= kMaxOperands, "hl: a functor takes at most 16 operands");
   static_assert((is_element_v<std::remove_const_t<T>> && ...),
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
@@ -55,9 +58,8 @@ void apply_views(const char* function, const ArgumentNames* names, Op& op,
   using OpRoles = Roles<Op, std::remove_const_t<T>...>;
   static_assert(((OpRoles::of(I) != Role::input && !std::is_const_v<T>) || ...),
                 "hl: the functor writes nothing: it must take a non-const operand by T&");
-  static constexpr Role kRoles[] = {OpRoles::of(I)...};
   const Argument arguments[] = {argument_of(views, names[I])...};
-  const ApplyLayout layout = lay_out_apply(function, arguments, kRoles, sizeof...(T));
+  const ApplyLayout layout = lay_out_apply<OpRoles>(function, arguments, positions);
   if (!layout.empty()) Engine::template apply<Op, std::remove_const_t<T>...>(op, layout);
 }
 
@@ -75,7 +77,7 @@ void apply_matrices(const char* function, Op& op, int rows, int cols, Strided<La
 
 template <class Engine, Axis kAxis, class Agg, class Op, class Saver, class Dst, class T,
           class... More>
-void reduce_views(const char* function, const ArgumentNames& dst_names, const ArgumentNames* names,
+HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_names, const ArgumentNames* names,
                   const Agg& agg, const Op& op, const Saver& saver, const View<Dst>& dst,
                   const View<T>& first, const View<More>&... more) {
   using Element = std::remove_const_t<T>;
@@ -84,9 +86,8 @@ void reduce_views(const char* function, const ArgumentNames& dst_names, const Ar
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
   static_assert(kInputs <= kMaxReduceInputs && (std::is_same_v<const More, const T> && ...),
                 "hl: an aggregate takes one matrix, or two of one element type");
-  const Argument inputs[] = {argument_of(first, names[0]), argument_of(more, names[1])...};
-  const ReduceLayout layout =
-      lay_out_reduce(function, kAxis, argument_of(dst, dst_names), inputs, kInputs);
+  const ReduceLayout layout = lay_out_reduce(function, kAxis, argument_of(dst, dst_names),
+                                             argument_of(first, names[0]), argument_of(more, names[1])...);
 
   Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{agg, op, saver};
   if constexpr (kAxis == Axis::row) {

@@ -42,17 +42,104 @@ struct ApplyLayout {
   }
 };
 
-/// Throws hl::Error if the call is refused.
-HL_API ApplyLayout lay_out_apply(const char* function, const Argument* arguments, const Role* roles,
-                                 int count);
+#define HL_VIEW(n) \
+  { "view " #n, "view " #n "'s rows", "view " #n "'s cols", "view " #n "'s ld" }
+/// The names of the view at each position of a call.
+inline constexpr ArgumentNames kViewNames[kMaxOperands] = {
+    HL_VIEW(1), HL_VIEW(2),  HL_VIEW(3),  HL_VIEW(4),  HL_VIEW(5),  HL_VIEW(6),  HL_VIEW(7),  HL_VIEW(8),
+    HL_VIEW(9), HL_VIEW(10), HL_VIEW(11), HL_VIEW(12), HL_VIEW(13), HL_VIEW(14), HL_VIEW(15), HL_VIEW(16)};
+#undef HL_VIEW
+
+/// Names the first of `places` that differs from places[0].
+[[noreturn]] HL_API void fail_mixed_places(const char* function, const Place* places);
 
 /// The problem to report when a functor has changed a guarded operand.
 std::string guard_problem(const ApplyOperand& operand);
 
-/// The names of hl::apply's view at a position.
-HL_API const ArgumentNames* view_names();
+/// The steps of lay_out_apply. Each is called once for each operand, not in a loop, so that the
+/// compiler folds away what the operand's type settles.
+class ApplyChecks {
+ public:
+  ApplyChecks(const Argument* arguments, ApplyLayout& layout) : arguments_(arguments), layout_(layout) {}
 
-/// Names the first of `places` that differs from places[0].
-[[noreturn]] HL_API void fail_mixed_places(const char* function, const Place* places);
+  /// Sizes of 1 give way to any other size, as in NumPy.
+  void widen_shape(int i) {
+    const Argument& next = arguments_[i];
+    check_matrix(layout_.function, next, !layout_.empty());
+    if ((next.rows != layout_.rows && next.rows != 1 && layout_.rows != 1) ||
+        (next.cols != layout_.cols && next.cols != 1 && layout_.cols != 1)) {
+      fail_shape(layout_.function, next, layout_.rows, layout_.cols);
+    }
+    if (layout_.rows == 1) layout_.rows = next.rows;
+    if (layout_.cols == 1) layout_.cols = next.cols;
+  }
+
+  void describe(int i, Role role) {
+    const Argument& argument = arguments_[i];
+    const bool broadcast = argument.rows != layout_.rows || argument.cols != layout_.cols;
+    layout_.operands[i] = {static_cast<char*>(const_cast<void*>(argument.data)),
+                           argument.rows == 1 ? 0 : argument.ld,
+                           broadcast && argument.cols == 1 && (layout_.cols != 1 || argument.rows == 1) ? 0 : 1,
+                           argument.element_size,
+                           role,
+                           role != Role::input && (broadcast || argument.is_const),
+                           argument.names->data};
+    if (layout_.primary < 0 && layout_.operands[i].stored()) layout_.primary = i;
+  }
+
+  /// With no output of the full shape, blames the first operand that could have been one.
+  void require_output(int i) const {
+    if (layout_.primary < 0 && layout_.operands[i].role != Role::input && !arguments_[i].is_const) {
+      fail_shape(layout_.function, arguments_[i], layout_.rows, layout_.cols);
+    }
+  }
+
+  /// An operand that is only perhaps an output may overlap others, if it then stays unchanged.
+  void check_overlap(int i, int other) {
+    ApplyOperand& operand = layout_.operands[i];
+    if (i == other || !operand.stored()) return;
+    const bool certain = operand.role == Role::output;
+    if (same_elements(arguments_[i], arguments_[other])) {
+      const ApplyOperand& twin = layout_.operands[other];
+      if (!certain || twin.role != Role::output || !twin.stored()) return;
+    } else if (!overlap(arguments_[i], arguments_[other])) {
+      return;
+    }
+    if (certain || i == layout_.primary) fail_overlap(layout_.function, arguments_[i], arguments_[other]);
+    operand.guarded = true;
+  }
+
+  bool packed_or_scalar(int i) const {
+    const ApplyOperand& operand = layout_.operands[i];
+    return layout_.packed(operand) || (operand.row_step == 0 && operand.col_step == 0);
+  }
+
+ private:
+  const Argument* arguments_;
+  ApplyLayout& layout_;
+};
+
+/// Throws hl::Error if the call is refused.
+template <class OpRoles, int... I>
+ApplyLayout lay_out_apply(const char* function, const Argument* arguments,
+                          std::integer_sequence<int, I...> /*positions*/) {
+  ApplyLayout layout;
+  layout.function = function;
+  layout.rows = layout.cols = 1;
+  layout.count = sizeof...(I);
+  layout.primary = -1;
+  ApplyChecks checks(arguments, layout);
+  (checks.widen_shape(I), ...);
+  (checks.describe(I, OpRoles::of(I)), ...);
+  (checks.require_output(I), ...);
+  if (layout.empty()) return layout;
+  const auto check_overlaps = [&](int output) { (checks.check_overlap(output, I), ...); };
+  ((OpRoles::of(I) != Role::input ? check_overlaps(I) : void()), ...);
+  if ((checks.packed_or_scalar(I) && ...)) {
+    layout.cols *= layout.rows;
+    layout.rows = 1;
+  }
+  return layout;
+}
 
 }  // namespace hl::detail

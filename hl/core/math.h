@@ -45,8 +45,8 @@ struct LibraryMath {
 
   // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
   HL_HOST_DEVICE static HL_INLINE bool isnan(T x) { return x != x; }
-  HL_HOST_DEVICE static HL_INLINE T max(T a, T b) { return isnan(a) ? a : (a > b ? a : b); }
-  HL_HOST_DEVICE static HL_INLINE T min(T a, T b) { return isnan(a) ? a : (a < b ? a : b); }
+  HL_HOST_DEVICE static HL_INLINE T max(T a, T b) { return (isnan(a) | (a > b)) ? a : b; }
+  HL_HOST_DEVICE static HL_INLINE T min(T a, T b) { return (isnan(a) | (a < b)) ? a : b; }
 
   HL_HOST_DEVICE static HL_INLINE T sigmoid(T x) {
     const T e = Math<T>::exp(-abs(x));

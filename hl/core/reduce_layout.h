@@ -38,7 +38,32 @@ struct ReduceLayout {
 };
 
 /// The inputs share one type. Throws hl::Error if the call is refused.
-HL_API ReduceLayout lay_out_reduce(const char* function, Axis axis, const Argument& dst,
-                                   const Argument* inputs, int count);
+template <class... More>
+ReduceLayout lay_out_reduce(const char* function, Axis axis, const Argument& dst, const Argument& first,
+                            const More&... more) {
+  const int64_t rows = first.rows;
+  const int64_t cols = first.cols;
+  const auto check = [&](const Argument& matrix, int64_t wanted_rows, int64_t wanted_cols) {
+    check_matrix(function, matrix, true);
+    if (matrix.rows != wanted_rows || matrix.cols != wanted_cols) {
+      fail_shape(function, matrix, wanted_rows, wanted_cols);
+    }
+  };
+  const auto describe = [&](const Argument& input) {
+    if (overlap(dst, input)) fail_overlap(function, dst, input);
+    return ReduceInput{static_cast<const char*>(input.data), rows > 1 && cols > 0 ? input.ld : cols};
+  };
+  (check(first, rows, cols), ..., check(more, rows, cols));
+  if (rows > INT32_MAX || cols > INT32_MAX) fail_side_too_long(function, first);
+  check(dst, axis == Axis::row ? rows : 1, axis == Axis::row ? 1 : cols);
+  return {function,
+          rows,
+          cols,
+          1 + sizeof...(More),
+          first.element_size,
+          {describe(first), describe(more)...},
+          static_cast<char*>(const_cast<void*>(dst.data)),
+          axis == Axis::row ? dst.ld : 1};
+}
 
 }  // namespace hl::detail

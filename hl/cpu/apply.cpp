@@ -1,6 +1,6 @@
 // Cuts an element-wise call into tiles for the kernel, which takes only whole blocks of lanes:
 //   direct  the body of long rows, where it lies;
-//   staged  heads, tails, narrow rows and broadcast columns, through packed buffers in L1.
+//   staged  heads, tails and narrow rows, through packed buffers in L1.
 
 #include <unistd.h>
 
@@ -41,11 +41,9 @@ class TileRunner {
   }
 
   void run(const Region& region) {
-    const bool ragged = region.cols % kLanes != 0;
-    if (!job_.broadcasts_column && !ragged && region.cols < tuning::kPeelCols) {
+    if (region.cols % kLanes == 0 && region.cols < tuning::kPeelCols && !job_.broadcasts_column) {
       run_direct(region);
-    } else if (region.cols < tuning::kNarrowCols ||
-               (job_.broadcasts_column && region.cols <= capacity())) {
+    } else if (region.cols % kLanes != 0 && region.cols < tuning::kNarrowCols) {
       run_narrow(region);
     } else {
       run_wide(region);
@@ -75,34 +73,33 @@ class TileRunner {
     const bool even_rows = region.rows == 1 || primary.row_step * size % kLineBytes == 0;
     const bool peel = region.cols >= tuning::kPeelCols && (even_rows || job_.streamable != 0);
     // A group's heads and tails are staged together, while their lines are still in cache.
-    const bool one_row = region.rows == 1 || job_.broadcasts_column || (peel && !even_rows);
-    const int64_t group = one_row ? 1 : std::min<int64_t>(capacity() / (2 * kLanes), kLanes);
+    const bool one_row = region.rows == 1 || (peel && !even_rows);
+    const int64_t group = one_row ? 1 : std::min<int64_t>(capacity() / (2 * kLanes), tuning::kGroupRows);
     for (int64_t row = region.row; row < region.row + region.rows; row += group) {
       const int64_t rows = std::min(group, region.row + region.rows - row);
       const auto address = reinterpret_cast<intptr_t>(primary.at(row, region.col));
       const int64_t head = peel ? (-address & (kLineBytes - 1)) >> __builtin_ctz(size) : 0;
       const int64_t body = whole_blocks(region.cols - head);
       if (head > 0) run_staged({row, region.col, rows, head});
-      run_body({row, region.col + head, rows, body});
+      run_direct({row, region.col + head, rows, body});
       const int64_t tail = region.cols - head - body;
       if (tail > 0) run_staged({row, region.col + head + body, rows, tail});
     }
   }
 
-  void run_body(const Region& region) {
-    if (!job_.broadcasts_column) return run_direct(region);
-    const int64_t step = capacity();
-    for (int64_t done = 0; done < region.cols; done += step) {
-      run_staged({region.row, region.col + done, 1, std::min(step, region.cols - done)});
-    }
-  }
-
+  // A broadcast column is staged as one block of lanes for each row.
   void run_direct(const Region& region) {
     tile_.rows = region.rows;
     tile_.cols = region.cols;
+    char* buffer = buffers_;
     for (int i = 0; i < layout_.count; ++i) {
-      tile_.data[i] = layout_.operands[i].at(region.row, region.col);
-      tile_.row_step[i] = layout_.operands[i].row_step;
+      const ApplyOperand& operand = layout_.operands[i];
+      tile_.operands[i] = {operand.at(region.row, region.col), operand.row_step, kLanes};
+      if (operand.col_step != 0) continue;
+      gather(operand, {region.row, 0, region.rows, kLanes}, buffer);
+      tile_.operands[i] = {buffer, kLanes, 0};
+      buffer += region.rows * kLanes * operand.element_size + kGatherSlack;
+      staged_ = {};
     }
     call_kernel(job_.streamable);
   }
@@ -116,17 +113,16 @@ class TileRunner {
     char* buffer = buffers_;
     for (int i = 0; i < layout_.count; ++i) {
       const ApplyOperand& operand = layout_.operands[i];
-      tile_.data[i] = operand.at(region.row, region.col);
-      tile_.row_step[i] = 0;
+      tile_.operands[i] = {operand.at(region.row, region.col), 0, kLanes};
       if (tile_.cols == region.size() && operand.col_step == 1 &&
           (region.rows == 1 || operand.row_step == region.cols)) {
         continue;
       }
       // A broadcast operand is often in its buffer already.
-      if (!same_shape || tile_.data[i] != operand.at(staged_.row, staged_.col)) {
+      if (!same_shape || tile_.operands[i].data != operand.at(staged_.row, staged_.col)) {
         gather(operand, region, buffer);
       }
-      tile_.data[i] = buffer;
+      tile_.operands[i].data = buffer;
       buffer += tile_.cols * operand.element_size + kGatherSlack;
       staged |= 1U << i;
     }
@@ -135,7 +131,7 @@ class TileRunner {
     for (int i = 0; i < layout_.count; ++i) {
       const ApplyOperand& operand = layout_.operands[i];
       const uint32_t written = operand.role == Role::output ? staged : staged & tile_.changed;
-      if (operand.stored() && (written >> i & 1U) != 0) scatter(tile_.data[i], operand, region);
+      if (operand.stored() && (written >> i & 1U) != 0) scatter(tile_.operands[i].data, operand, region);
     }
   }
 
@@ -145,10 +141,10 @@ class TileRunner {
       const int i = __builtin_ctz(streamable);
       // Rows that are not whole lines would leave lines part streamed and part stored.
       const int64_t size = layout_.operands[i].element_size;
-      const bool whole = tile_.rows == 1 || tile_.row_step[i] == tile_.cols ||
+      const bool whole = tile_.rows == 1 || tile_.operands[i].row_step == tile_.cols ||
                          (tile_.cols >= tuning::kPeelCols - kLineBytes &&
-                          tile_.row_step[i] * size % kLineBytes == 0);
-      if (whole && reinterpret_cast<uintptr_t>(tile_.data[i]) % 16 == 0) tile_.streamed |= 1U << i;
+                          tile_.operands[i].row_step * size % kLineBytes == 0);
+      if (whole && reinterpret_cast<uintptr_t>(tile_.operands[i].data) % 16 == 0) tile_.streamed |= 1U << i;
     }
     tile_.changed = 0;
     job_.kernel(job_.op, tile_);
@@ -166,7 +162,7 @@ class TileRunner {
 
 // Outputs that would push themselves out of the last-level cache anyway are stored past it.
 uint32_t streamable_outputs(const ApplyLayout& layout) {
-  static const int64_t cache_bytes = getenv("STREAM") ? atol(getenv("STREAM")) : sysconf(_SC_LEVEL3_CACHE_SIZE);
+  static const int64_t cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
   int64_t bytes = 0;
   uint32_t outputs = 0;
   for (int i = 0; i < layout.count; ++i) {

@@ -16,7 +16,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
   static HL_INLINE void run(const void* functor, ApplyTile& tile) {
     Op op = *static_cast<const Op*>(functor);
     for (int64_t row = 0; row < tile.rows; ++row) {
-      run_row<Set>(op, tile, reinterpret_cast<T*>(tile.data[I]) + row * tile.row_step[I]...);
+      run_row<Set>(op, tile, reinterpret_cast<T*>(tile.operands[I].data) + row * tile.operands[I].row_step...);
     }
   }
 
@@ -26,15 +26,16 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
     const int64_t cols = tile.cols;
     const uint32_t guarded = tile.guarded;
     const uint32_t streamed = tile.streamed;
+    const int64_t steps[] = {tile.operands[I].block_step...};
     uint32_t changed = 0;
-    for (int64_t col = 0; col < cols; col += kLanes) {
+    for (int64_t col = 0; col < cols; col += kLanes, ((data += steps[I]), ...)) {
       Blocks blocks;
-      (load<Set>(data + col, block<I>(blocks).before), ...);
+      (load<Set>(data, block<I>(blocks).before), ...);
       HL_SIMD_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
         call(op, blocks, lane, block<I>(blocks).before.at[lane]...);
       }
-      (finish<Set, I>(block<I>(blocks).after, data + col, guarded, streamed, changed), ...);
+      (finish<Set, I>(block<I>(blocks).after, data, guarded, streamed, changed), ...);
     }
     tile.changed |= changed;
   }

@@ -16,6 +16,8 @@ using detail::ceil_div;
 using detail::round_up;
 
 constexpr int64_t kRunRows = tuning::kColumnRunRows;
+// A single run with no more states than this needs no plan.
+constexpr int64_t kOneRunBytes = 4096;
 
 struct Split {
   int workers;
@@ -56,7 +58,8 @@ Split split_with_strips(const Reducer& reducer, const ReduceTile& matrix, int wo
 Split split_for(const Reducer& reducer, const ReduceTile& matrix, int state_bytes) {
   const int workers = workers_for(reducer.input_bytes());
   const int64_t budget = (int64_t{3} << 20) + reducer.input_bytes() / 128;
-  for (int64_t widest = static_cast<int>(tuning::kStripBytes) / state_bytes;; widest /= 2) {
+  const int strip_bytes = matrix.rows <= kRunRows ? tuning::kOneRunStripBytes : tuning::kStripBytes;
+  for (int64_t widest = strip_bytes / state_bytes;; widest /= 2) {
     const Split split = split_with_strips(reducer, matrix, workers, widest);
     if (split.scratch_bytes() <= budget || widest <= kLanes) return split;
   }
@@ -147,6 +150,11 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
 
 void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels) {
   const Reducer reducer(layout, kernels, layout.rows);
+  if (layout.rows <= kRunRows && reducer.bytes_for(layout.cols) <= kOneRunBytes) {
+    alignas(64) char states[kOneRunBytes];
+    reducer.reduce(reducer.matrix(), 0, 0, layout.rows, layout.cols, 0, states);
+    return reducer.save(states, 0, layout.cols);
+  }
   if (layout.cols < tuning::kFoldCols / 2 && layout.rows * layout.cols >= tuning::kFoldElements &&
       layout.packed()) {
     return reduce_folded(reducer, kernels.state_bytes);

@@ -14,8 +14,11 @@ struct ApplyTile {
   uint32_t guarded;   // Never store these.
   uint32_t streamed;  // Store these past the cache.
   uint32_t changed;   // Set by the kernel, for guarded operands and those only perhaps outputs.
-  char* data[detail::kMaxOperands];
-  int64_t row_step[detail::kMaxOperands];  // In elements.
+  struct {
+    char* data;
+    int64_t row_step;    // In elements.
+    int64_t block_step;  // kLanes, or 0 to repeat one block along the row.
+  } operands[detail::kMaxOperands];
 };
 
 /// States travel in blocks of kLanes, each stored as an array for each word of the state.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "hl/cpu/kernel_args.h"
+#include "hl/cpu/tuning.h"
 #include "hl/ops/reduction.h"
 
 namespace hl::cpu {
@@ -102,6 +103,11 @@ struct Cursor {
   HL_INLINE Cursor moved(int64_t rows, int64_t cols) const {
     return {a + rows * lda + cols, b + rows * ldb + cols, lda, ldb};
   }
+
+  HL_INLINE void prefetch() const {
+    __builtin_prefetch(a);
+    if constexpr (R::kInputs == 2) __builtin_prefetch(b);
+  }
 };
 
 /// A block of lanes from each input.
@@ -152,6 +158,7 @@ struct SaveKernel {
       Dst* dst = reinterpret_cast<Dst*>(tile.dst) + first * tile.dst_step;
       const auto count = static_cast<int>(std::min<int64_t>(kLanes, tile.results - first));
       const bool direct = count == kLanes && tile.dst_step == 1;
+      __builtin_prefetch(dst + tuning::kPrefetchBytes * 4 / sizeof(Dst), 1);
       Lanes<Dst> staged;
       if (!direct) {
         for (int i = 0; i < kLanes; ++i) staged.at[i] = dst[i < count ? i * tile.dst_step : 0];

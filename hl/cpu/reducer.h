@@ -17,7 +17,7 @@ class Reducer {
 
   /// The room for this many states, in whole blocks.
   int64_t bytes_for(int64_t states) const {
-    return detail::round_up(states, kLanes) * kernels_.state_bytes;
+    return ((states + kLanes - 1) & -kLanes) * kernels_.state_bytes;
   }
 
   /// The whole matrix.

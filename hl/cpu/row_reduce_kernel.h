@@ -22,7 +22,7 @@ struct RowKernel {
         reduce_row_a_lane(reduction, start, rows, cols, first_index, *results);
         continue;
       }
-      States<typename R::State, kLanes * kLanes> all;
+      AllLanes all;
       // The first loop is the second for short rows, less its tests.
       for (int row = 0; row < rows && cols < kLanes; ++row) {
         StateBlock<R> states;
@@ -35,16 +35,11 @@ struct RowKernel {
         reduce_to_block<Set>(reduction, start.moved(row, 0), cols, first_index, states);
         assign(all, row * kLanes, states);
       }
-      // Spare rows repeat the first: finish() never sees a state that no data led to.
-      for (int row = rows; row < kLanes; ++row) assign(all, row * kLanes, all);
-      for (int kept = kLanes * kLanes / 2; kept >= kLanes; kept /= 2) {
-        for (int block = 0; block < kept; block += kLanes) {
-          HL_SIMD_LOOP
-          for (int lane = 0; lane < kLanes; ++lane) {
-            const int at = block + lane;
-            all.set(at, reduction.merge(all.get(2 * at), all.get(2 * at + 1)));
-          }
-        }
+      // The constant lets the compiler unroll the usual case.
+      if (rows == kLanes) {
+        halve_rows(reduction, all, kLanes);
+      } else {
+        halve_rows(reduction, all, rows);
       }
       assign(*results, 0, all);
     }
@@ -53,6 +48,24 @@ struct RowKernel {
  private:
   // Four independent blocks hide the latency of an addition.
   static constexpr int kStep = 4 * kLanes;
+
+  using AllLanes = States<typename R::State, kLanes * kLanes>;
+
+  // Leaves row i's state in lane i. Each level halves the lanes that a row has. An odd block is paired
+  // with the first, so spare lanes repeat real rows: finish() sees no state that no data led to.
+  static HL_INLINE void halve_rows(R& reduction, AllLanes& all, int blocks) {
+    for (int lanes = kLanes; lanes > 1; lanes /= 2) {
+      if (blocks % 2 == 1) assign(all, blocks * kLanes, all);
+      blocks = (blocks + 1) / 2;
+      for (int block = 0; block < blocks * kLanes; block += kLanes) {
+        HL_SIMD_LOOP
+        for (int lane = 0; lane < kLanes; ++lane) {
+          const int at = block + lane;
+          all.set(at, reduction.merge(all.get(2 * at), all.get(2 * at + 1)));
+        }
+      }
+    }
+  }
 
   static HL_INLINE void reduce_row_a_lane(R& reduction, Cursor<R> start, int rows, int cols,
                                           int first_index, StateBlock<R>& states) {

@@ -71,6 +71,7 @@ void gather(const detail::ApplyOperand& operand, const Region& region, char* buf
     copy_rows(rows);
   }
   const int64_t spare = -region.size() & (kLanes - 1);
+  if (spare == 0) return;
   repeat({buffer + region.size() * size, 0, rows.from, 0, 1, spare * size}, operand.element_size);
 }
 

@@ -13,12 +13,21 @@ inline constexpr int64_t kParallelBytes = int64_t{384} << 10;
 inline constexpr int kStageBytes = 16 << 10;
 /// Shorter rows that end in a part of a block are staged whole.
 inline constexpr int64_t kNarrowCols = 64;
+/// Rows whose heads and tails are staged together.
+inline constexpr int64_t kGroupRows = 16;
 /// Rows this long repay a separate head that aligns the rest of the output.
 inline constexpr int64_t kPeelCols = 1024;
 /// The states of a strip of columns, which stay in L1.
-inline constexpr int64_t kStripBytes = 16 << 10;
+inline constexpr int kStripBytes = 16 << 10;
 /// Rows that the column kernel reads side by side; prefetchers follow only so many.
 inline constexpr int kColumnStreams = 8;
+/// Rows this close together count as one stream.
+inline constexpr int64_t kShortRowBytes = 512;
+/// With rows this close, the next rows are prefetched; otherwise, so far along the same rows.
+inline constexpr int64_t kNearRowBytes = 2048;
+inline constexpr int64_t kPrefetchBytes = 512;
+/// The strip for a single run of rows, whose results are a large part of the traffic.
+inline constexpr int kOneRunStripBytes = 2048;
 
 // These also fix the order of additions.
 

@@ -31,7 +31,7 @@ void on_device_of(const char* function, Run run, const View<T>&... views) {
 template <Axis kAxis, class Agg, class Op, class Saver, class... T>
 void reduce(const char* function, Agg& agg, Op& op, Saver& saver, const View<T>&... views) {
   const auto run = [&](auto engine) {
-    reduce_views<decltype(engine), kAxis>(function, view_names()[0], view_names() + 1, agg, op,
+    reduce_views<decltype(engine), kAxis>(function, kViewNames[0], kViewNames + 1, agg, op,
                                           saver, views...);
   };
   on_device_of(function, run, views...);
@@ -47,7 +47,7 @@ inline namespace HL_COMPILER_NAMESPACE {
 template <class Op, class... T>
 void apply(Op op, const View<T>&... views) {
   const auto run = [&](auto engine) {
-    detail::apply_views<decltype(engine)>("hl::apply", detail::view_names(), op,
+    detail::apply_views<decltype(engine)>("hl::apply", detail::kViewNames, op,
                                           std::make_integer_sequence<int, sizeof...(T)>{}, views...);
   };
   detail::on_device_of("hl::apply", run, views...);

@@ -7,10 +7,8 @@
 namespace hl::cpu {
 namespace {
 
-std::atomic<Isa>& chosen_isa() {
-  static std::atomic<Isa> chosen{best_isa()};
-  return chosen;
-}
+// Zero, the baseline, until this initialiser has run.
+std::atomic<Isa> chosen_isa{best_isa()};
 
 }  // namespace
 
@@ -32,14 +30,14 @@ Isa best_isa() {
   return Isa::baseline;
 }
 
-Isa isa() { return chosen_isa().load(std::memory_order_relaxed); }
+Isa isa() { return chosen_isa.load(std::memory_order_relaxed); }
 
 void set_isa(Isa isa) {
   if (isa > best_isa()) {
     detail::fail("hl::cpu::set_isa", std::string("isa is ") + name(isa) +
                                          ", but this processor goes up to " + name(best_isa()));
   }
-  chosen_isa().store(isa, std::memory_order_relaxed);
+  chosen_isa.store(isa, std::memory_order_relaxed);
 }
 
 }  // namespace hl::cpu
