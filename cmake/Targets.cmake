@@ -17,6 +17,9 @@ macro(hl_prepare_programs)
       # Machine code for Hopper; any other card from sm_75 on compiles the PTX when it loads it.
       set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90" CACHE STRING "CUDA architectures")
     endif()
+    if(NOT DEFINED CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+      set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
+    endif()
     enable_language(CUDA)
   endif()
   # -O2 is what hl promises its speed at.

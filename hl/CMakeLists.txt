@@ -24,11 +24,11 @@ set_target_properties(hl PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-target_compile_options(hl PRIVATE -fno-semantic-interposition -fno-plt)
+# A parent project that names no build type would otherwise leave libhl unoptimised.
+target_compile_options(hl PRIVATE $<$<CONFIG:>:-O2> -fno-semantic-interposition -fno-plt)
 target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX)
 
 if(HL_WITH_CUDA)
-  find_package(CUDAToolkit 12.5 REQUIRED)
   target_sources(hl PRIVATE runtime/gpu_device.cpp runtime/gpu_workspace.cpp)
   # Static, so that libhl loads where there is no CUDA at all.
   target_link_libraries(hl PRIVATE CUDA::cudart_static)

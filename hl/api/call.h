@@ -49,7 +49,7 @@ auto view_of(Pointer data, int rows, int cols, int ld) {
 
 template <class Engine, class Op, int... I, class... T>
 HL_FLATTEN void apply_views(const char* function, const ArgumentNames* names, Op& op,
-                 std::integer_sequence<int, I...> positions, const View<T>&... views) {
+                            std::integer_sequence<int, I...> positions, const View<T>&... views) {
   static_assert(sizeof...(T) <= kMaxOperands, "hl: a functor takes at most 16 operands");
   static_assert((is_element_v<std::remove_const_t<T>> && ...),
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
@@ -77,17 +77,19 @@ void apply_matrices(const char* function, Op& op, int rows, int cols, Strided<La
 
 template <class Engine, Axis kAxis, class Agg, class Op, class Saver, class Dst, class T,
           class... More>
-HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_names, const ArgumentNames* names,
-                  const Agg& agg, const Op& op, const Saver& saver, const View<Dst>& dst,
-                  const View<T>& first, const View<More>&... more) {
+HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_names,
+                             const ArgumentNames* names, const Agg& agg, const Op& op,
+                             const Saver& saver, const View<Dst>& dst, const View<T>& first,
+                             const View<More>&... more) {
   using Element = std::remove_const_t<T>;
   constexpr int kInputs = 1 + sizeof...(More);
   static_assert(is_element_v<Element>,
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
   static_assert(kInputs <= kMaxReduceInputs && (std::is_same_v<const More, const T> && ...),
                 "hl: an aggregate takes one matrix, or two of one element type");
-  const ReduceLayout layout = lay_out_reduce(function, kAxis, argument_of(dst, dst_names),
-                                             argument_of(first, names[0]), argument_of(more, names[1])...);
+  const ReduceLayout layout =
+      lay_out_reduce(function, kAxis, argument_of(dst, dst_names), argument_of(first, names[0]),
+                     argument_of(more, names[1])...);
 
   Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{agg, op, saver};
   if constexpr (kAxis == Axis::row) {

@@ -41,8 +41,8 @@ void HL_FUNCTION(apply_quaternary_op)(Op op, PA A, PB B, PC C, PD D, int dimM, i
 
 /// dst[i * ld] = sv(dst[i * ld], agg over j of op(A[i,j])).
 template <class Agg, class Op, class Saver, class PDst, class PA>
-void HL_FUNCTION(matrix_row_op)(Agg agg, Op op, Saver sv, int dimM, int dimN, PDst dst, int ld, PA A,
-                                int lda) {
+void HL_FUNCTION(matrix_row_op)(Agg agg, Op op, Saver sv, int dimM, int dimN, PDst dst, int ld,
+                                PA A, int lda) {
   using hl::detail::Strided;
   hl::detail::reduce_matrices<HL_ENGINE, hl::detail::Axis::row>(__func__, agg, op, sv, dimM, dimN,
                                                                 Strided{dst, ld}, Strided{A, lda});
@@ -50,8 +50,8 @@ void HL_FUNCTION(matrix_row_op)(Agg agg, Op op, Saver sv, int dimM, int dimN, PD
 
 /// dst[i * ld] = sv(dst[i * ld], agg over j of op(A[i,j], B[i,j])).
 template <class Agg, class Op, class Saver, class PDst, class PA, class PB>
-void HL_FUNCTION(matrix_row_op)(Agg agg, Op op, Saver sv, int dimM, int dimN, PDst dst, int ld, PA A,
-                                int lda, PB B, int ldb) {
+void HL_FUNCTION(matrix_row_op)(Agg agg, Op op, Saver sv, int dimM, int dimN, PDst dst, int ld,
+                                PA A, int lda, PB B, int ldb) {
   using hl::detail::Strided;
   hl::detail::reduce_matrices<HL_ENGINE, hl::detail::Axis::row>(
       __func__, agg, op, sv, dimM, dimN, Strided{dst, ld}, Strided{A, lda}, Strided{B, ldb});

@@ -88,9 +88,9 @@ struct Ops {
     const auto ends = tabulate(Offset{length, step});
     // This algorithm uses no temporary storage, but takes a null pointer as a query for its size.
     size_t bytes = 1;
-    HL_CHECK_CUDA(cub::DeviceSegmentedReduce::Reduce(o.out, bytes, values, static_cast<T*>(o.out),
-                                                     segments, begins, ends,
-                                                     ::cuda::std::plus<float>{}, 0.0F, gpu::stream()));
+    HL_CHECK_CUDA(cub::DeviceSegmentedReduce::Reduce(
+        o.out, bytes, values, static_cast<T*>(o.out), segments, begins, ends,
+        ::cuda::std::plus<float>{}, 0.0F, gpu::stream()));
   }
 
   static void sigmoid(const Operands& o) {

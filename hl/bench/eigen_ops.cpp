@@ -32,7 +32,8 @@ int workers(const Operands& o, int matrices) {
 // Calls body(first, count) for each thread's share of `length`.
 template <class Body>
 void share(int threads, int64_t length, Body body) {
-  cpu::parallel_for(threads, length, [&](int, int64_t begin, int64_t end) { body(begin, end - begin); });
+  cpu::parallel_for(threads, length,
+                    [&](int, int64_t begin, int64_t end) { body(begin, end - begin); });
 }
 
 // Eigen vectorises packed narrow rows only when it is given them as one vector.
@@ -99,9 +100,9 @@ void col_sum(const Operands& o) {
 }  // namespace
 
 Run find_op(const std::string& name, Dtype dtype, Place place) {
-  std::map<std::string, Run> runs = {{"sigmoid", sigmoid}, {"tanh", tanh},         {"gelu", gelu},
-                                     {"mish", mish},       {"bias_add", bias_add}, {"row_sum", row_sum},
-                                     {"row_max", row_max}, {"col_sum", col_sum}};
+  std::map<std::string, Run> runs = {
+      {"sigmoid", sigmoid},   {"tanh", tanh},       {"gelu", gelu},       {"mish", mish},
+      {"bias_add", bias_add}, {"row_sum", row_sum}, {"row_max", row_max}, {"col_sum", col_sum}};
   return dtype == Dtype::float32 && place == Place::cpu ? runs[name] : nullptr;
 }
 

@@ -75,20 +75,10 @@ struct Ops {
 Run find_op(const std::string& name, Dtype dtype, [[maybe_unused]] Place place) {
   return with_type(dtype, [&](auto element) -> Run {
     using T = decltype(element);
-#ifdef T_QUICK
-    if constexpr (!std::is_same_v<T, float> && !std::is_same_v<T, bfloat16>) return nullptr; else {
-#endif
 #ifdef __CUDACC__
     if (place == Place::gpu) return Ops<harness::OnGpu, T>::find(name);
 #endif
-#if defined(T_QUICK) && defined(__CUDACC__)
-    return nullptr;
-#else
     return Ops<harness::OnCpu, T>::find(name);
-#endif
-#ifdef T_QUICK
-    }
-#endif
   });
 }
 

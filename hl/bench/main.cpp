@@ -68,9 +68,9 @@ void print_header(const harness::Device& device) {
 void print_row(const Op& op, Dtype dtype, Shape shape, const Cell& cell, Timing timing) {
   const auto bytes = static_cast<double>(cell.bytes());
   if (FLAGS_format == "csv") {
-    std::printf("%s,%s,%s,%d,%d,%d,%d,%.0f,%.4f,%.4f", op.name, FLAGS_device.c_str(), name_of(dtype),
-                shape.rows, shape.cols, shape.ld, FLAGS_device == "cpu" ? cpu::threads() : 0, bytes,
-                timing.us, timing.ceiling_us);
+    std::printf("%s,%s,%s,%d,%d,%d,%d,%.0f,%.4f,%.4f", op.name, FLAGS_device.c_str(),
+                name_of(dtype), shape.rows, shape.cols, shape.ld,
+                FLAGS_device == "cpu" ? cpu::threads() : 0, bytes, timing.us, timing.ceiling_us);
     char separator = ',';
     for (const double value : cell.sample(FLAGS_samples)) {
       std::printf("%c%.17g", std::exchange(separator, ' '), value);
@@ -85,7 +85,8 @@ void print_row(const Op& op, Dtype dtype, Shape shape, const Cell& cell, Timing 
 }
 
 void run_cells() {
-  const std::vector<Op> ops = FLAGS_ops == "all" ? all_ops() : parse_list("ops", FLAGS_ops, op_named);
+  const std::vector<Op> ops =
+      FLAGS_ops == "all" ? all_ops() : parse_list("ops", FLAGS_ops, op_named);
   const std::vector<Dtype> dtypes = parse_list("dtypes", FLAGS_dtypes, dtype_named);
   const std::vector<Shape> shapes = parse_list("shapes", FLAGS_shapes, parse_shape);
   if (FLAGS_format != "table" && FLAGS_format != "csv") {

@@ -6,7 +6,8 @@ namespace {
 constexpr const char* kDtypeNames[] = {"float32", "float64", "float16", "bfloat16", "int32"};
 
 template <class Items, class NameOf>
-size_t position_named(const char* kind, const std::string& name, const Items& items, NameOf name_of) {
+size_t position_named(const char* kind, const std::string& name, const Items& items,
+                      NameOf name_of) {
   std::string known;
   for (size_t i = 0; i < std::size(items); ++i) {
     if (name == name_of(items[i])) return i;

@@ -42,12 +42,12 @@ struct ApplyLayout {
   }
 };
 
-#define HL_VIEW(n) \
-  { "view " #n, "view " #n "'s rows", "view " #n "'s cols", "view " #n "'s ld" }
+#define HL_VIEW(n) {"view " #n, "view " #n "'s rows", "view " #n "'s cols", "view " #n "'s ld"}
 /// The names of the view at each position of a call.
 inline constexpr ArgumentNames kViewNames[kMaxOperands] = {
-    HL_VIEW(1), HL_VIEW(2),  HL_VIEW(3),  HL_VIEW(4),  HL_VIEW(5),  HL_VIEW(6),  HL_VIEW(7),  HL_VIEW(8),
-    HL_VIEW(9), HL_VIEW(10), HL_VIEW(11), HL_VIEW(12), HL_VIEW(13), HL_VIEW(14), HL_VIEW(15), HL_VIEW(16)};
+    HL_VIEW(1),  HL_VIEW(2),  HL_VIEW(3),  HL_VIEW(4),  HL_VIEW(5),  HL_VIEW(6),
+    HL_VIEW(7),  HL_VIEW(8),  HL_VIEW(9),  HL_VIEW(10), HL_VIEW(11), HL_VIEW(12),
+    HL_VIEW(13), HL_VIEW(14), HL_VIEW(15), HL_VIEW(16)};
 #undef HL_VIEW
 
 /// Names the first of `places` that differs from places[0].
@@ -60,7 +60,8 @@ std::string guard_problem(const ApplyOperand& operand);
 /// compiler folds away what the operand's type settles.
 class ApplyChecks {
  public:
-  ApplyChecks(const Argument* arguments, ApplyLayout& layout) : arguments_(arguments), layout_(layout) {}
+  ApplyChecks(const Argument* arguments, ApplyLayout& layout)
+      : arguments_(arguments), layout_(layout) {}
 
   /// Sizes of 1 give way to any other size, as in NumPy.
   void widen_shape(int i) {
@@ -77,13 +78,14 @@ class ApplyChecks {
   void describe(int i, Role role) {
     const Argument& argument = arguments_[i];
     const bool broadcast = argument.rows != layout_.rows || argument.cols != layout_.cols;
-    layout_.operands[i] = {static_cast<char*>(const_cast<void*>(argument.data)),
-                           argument.rows == 1 ? 0 : argument.ld,
-                           broadcast && argument.cols == 1 && (layout_.cols != 1 || argument.rows == 1) ? 0 : 1,
-                           argument.element_size,
-                           role,
-                           role != Role::input && (broadcast || argument.is_const),
-                           argument.names->data};
+    layout_.operands[i] = {
+        static_cast<char*>(const_cast<void*>(argument.data)),
+        argument.rows == 1 ? 0 : argument.ld,
+        broadcast && argument.cols == 1 && (layout_.cols != 1 || argument.rows == 1) ? 0 : 1,
+        argument.element_size,
+        role,
+        role != Role::input && (broadcast || argument.is_const),
+        argument.names->data};
     if (layout_.primary < 0 && layout_.operands[i].stored()) layout_.primary = i;
   }
 
@@ -105,7 +107,8 @@ class ApplyChecks {
     } else if (!overlap(arguments_[i], arguments_[other])) {
       return;
     }
-    if (certain || i == layout_.primary) fail_overlap(layout_.function, arguments_[i], arguments_[other]);
+    if (certain || i == layout_.primary)
+      fail_overlap(layout_.function, arguments_[i], arguments_[other]);
     operand.guarded = true;
   }
 

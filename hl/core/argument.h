@@ -33,8 +33,8 @@ struct Argument {
 
 template <class T>
 Argument argument_of(const View<T>& view, const ArgumentNames& names) {
-  return {view.data, view.rows, view.cols, view.ld, sizeof(T), alignof(T), std::is_const_v<T>,
-          &names};
+  return {view.data, view.rows,  view.cols,          view.ld,
+          sizeof(T), alignof(T), std::is_const_v<T>, &names};
 }
 
 /// Throws hl::Error with "function: problem".
@@ -45,7 +45,8 @@ Argument argument_of(const View<T>& view, const ArgumentNames& names) {
 enum class Flaw { negative_rows, negative_cols, short_ld, null, misaligned, vast };
 [[noreturn]] HL_API void fail_matrix(const char* function, Argument matrix, Flaw flaw);
 [[noreturn]] HL_API void fail_overlap(const char* function, Argument output, Argument other);
-[[noreturn]] HL_API void fail_shape(const char* function, Argument matrix, int64_t rows, int64_t cols);
+[[noreturn]] HL_API void fail_shape(const char* function, Argument matrix, int64_t rows,
+                                    int64_t cols);
 [[noreturn]] HL_API void fail_side_too_long(const char* function, Argument matrix);
 
 /// Refuses negative sizes, ld < cols and, if its memory is `used`, a null or misaligned pointer.
@@ -57,7 +58,8 @@ inline void check_matrix(const char* function, const Argument& matrix, bool used
   if (matrix.rows > 1 && matrix.ld < matrix.cols) fail_matrix(function, matrix, Flaw::short_ld);
   if (!used || matrix.empty()) return;
   if (matrix.data == nullptr) fail_matrix(function, matrix, Flaw::null);
-  if ((matrix.begin() & (matrix.alignment - 1)) != 0) fail_matrix(function, matrix, Flaw::misaligned);
+  if ((matrix.begin() & (matrix.alignment - 1)) != 0)
+    fail_matrix(function, matrix, Flaw::misaligned);
   int64_t before_last_row = 0;
   if (__builtin_mul_overflow(matrix.rows - 1, matrix.ld, &before_last_row) ||
       before_last_row > kMaxElements - matrix.cols) {

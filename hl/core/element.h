@@ -22,7 +22,8 @@ struct half {
     const auto wide = detail::bit_cast<uint32_t>(value);
     const uint32_t magnitude = wide & 0x7fffffffU;
     // Adding 0.5 leaves a value below 2^-14 in the low mantissa bits, rounded to units of 2^-24.
-    const uint32_t subnormal = detail::bit_cast<uint32_t>(detail::bit_cast<float>(magnitude) + 0.5F);
+    const uint32_t subnormal =
+        detail::bit_cast<uint32_t>(detail::bit_cast<float>(magnitude) + 0.5F);
     const uint32_t normal = (magnitude - (112U << 23) + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;
     const uint32_t finite = magnitude < (113U << 23) ? subnormal & 0x7ffU : normal;
     const uint32_t beyond = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;

@@ -13,7 +13,7 @@
 #if __GLIBC_PREREQ(2, 35)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wredundant-decls"
-#define HL_IN_LIBMVEC(name, floats, doubles)                         \
+#define HL_IN_LIBMVEC(name, floats, doubles)                          \
   __attribute__((simd("notinbranch"))) float name##f floats noexcept; \
   __attribute__((simd("notinbranch"))) double name doubles noexcept
 extern "C" {

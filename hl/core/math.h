@@ -5,9 +5,10 @@
 #include "hl/core/math_float.h"
 
 // The functions of one argument that the C library has under the same name.
-#define HL_FOR_EACH_LIBM_FUNCTION(X) \
-  X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(atan) X(tanh) X(erf) X(erfc) \
-  X(sqrt) X(floor) X(ceil) X(rint)
+#define HL_FOR_EACH_LIBM_FUNCTION(X)                                                            \
+  X(exp)                                                                                        \
+  X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(atan) X(tanh) X(erf) X(erfc) X(sqrt) \
+      X(floor) X(ceil) X(rint)
 
 namespace hl {
 
@@ -19,13 +20,13 @@ namespace detail {
 
 template <class T>
 struct LibraryMath {
-#define HL_DEFINE(name)                           \
-  HL_HOST_DEVICE static HL_INLINE T name(T x) {   \
-    if constexpr (stl::is_same_v<T, float>) {     \
-      return ::name##f(x);                        \
-    } else {                                      \
-      return ::name(x);                           \
-    }                                             \
+#define HL_DEFINE(name)                         \
+  HL_HOST_DEVICE static HL_INLINE T name(T x) { \
+    if constexpr (stl::is_same_v<T, float>) {   \
+      return ::name##f(x);                      \
+    } else {                                    \
+      return ::name(x);                         \
+    }                                           \
   }
   HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
   HL_DEFINE(fabs)
@@ -49,15 +50,17 @@ struct LibraryMath {
   HL_HOST_DEVICE static HL_INLINE T min(T a, T b) { return (isnan(a) | (a < b)) ? a : b; }
 
   HL_HOST_DEVICE static HL_INLINE T sigmoid(T x) {
-    const T e = Math<T>::exp(-abs(x));
+    const T e = Math<T>::decay(x);
     return Math<T>::divide_near_one(x < 0 ? e : T{1}, 1 + e);
   }
 
   HL_HOST_DEVICE static HL_INLINE T softplus(T x) {
-    return (x > 0 ? x : T{0}) + Math<T>::log1p_unit(Math<T>::exp(-abs(x)));
+    return (x > 0 ? x : T{0}) + Math<T>::log1p_unit(Math<T>::decay(x));
   }
 
-  // The two below are steps with a narrow domain, which a type may do faster.
+  // The steps below have a narrow domain, so a type may do them faster.
+
+  HL_HOST_DEVICE static HL_INLINE T decay(T x) { return Math<T>::exp(-abs(x)); }
 
   // For a denominator in [1, 2].
   HL_HOST_DEVICE static HL_INLINE T divide_near_one(T numerator, T denominator) {
@@ -101,16 +104,17 @@ struct Math<float> : detail::LibraryMath<float> {
 #endif
 #else
   HL_HOST_DEVICE static HL_INLINE float exp(float x) { return detail::exp_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float decay(float x) { return detail::decay_float(x); }
   HL_HOST_DEVICE static HL_INLINE float tanh(float x) { return detail::tanh_float(x); }
   HL_HOST_DEVICE static HL_INLINE float erfc(float x) { return detail::erfc_float(x); }
 #endif
 };
 
 // Integers are computed in double, and 16-bit types in float.
-#define HL_DEFINE(name)                                         \
-  template <class T>                                            \
-  HL_HOST_DEVICE HL_INLINE real_t<T> name(T x) {                \
-    return Math<real_t<T>>::name(static_cast<real_t<T>>(x));    \
+#define HL_DEFINE(name)                                      \
+  template <class T>                                         \
+  HL_HOST_DEVICE HL_INLINE real_t<T> name(T x) {             \
+    return Math<real_t<T>>::name(static_cast<real_t<T>>(x)); \
   }
 HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
 HL_DEFINE(rsqrt)
@@ -168,14 +172,14 @@ HL_HOST_DEVICE HL_INLINE auto clamp(T x, Low low, High high) {
 
 /// Infinity, or the largest value of an integer type. Usable in device code.
 template <class T>
-inline constexpr T highest = stl::numeric_limits<T>::has_infinity
-                                 ? stl::numeric_limits<T>::infinity()
-                                 : stl::numeric_limits<T>::max();
+inline constexpr T highest =
+    stl::numeric_limits<T>::has_infinity ? stl::numeric_limits<T>::infinity()
+                                         : stl::numeric_limits<T>::max();
 
 /// Minus infinity, or the smallest value of an integer type.
 template <class T>
-inline constexpr T lowest = stl::numeric_limits<T>::has_infinity
-                                ? -stl::numeric_limits<T>::infinity()
-                                : stl::numeric_limits<T>::lowest();
+inline constexpr T lowest =
+    stl::numeric_limits<T>::has_infinity ? -stl::numeric_limits<T>::infinity()
+                                         : stl::numeric_limits<T>::lowest();
 
 }  // namespace hl

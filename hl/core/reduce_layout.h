@@ -39,8 +39,8 @@ struct ReduceLayout {
 
 /// The inputs share one type. Throws hl::Error if the call is refused.
 template <class... More>
-ReduceLayout lay_out_reduce(const char* function, Axis axis, const Argument& dst, const Argument& first,
-                            const More&... more) {
+ReduceLayout lay_out_reduce(const char* function, Axis axis, const Argument& dst,
+                            const Argument& first, const More&... more) {
   const int64_t rows = first.rows;
   const int64_t cols = first.cols;
   const auto check = [&](const Argument& matrix, int64_t wanted_rows, int64_t wanted_cols) {
@@ -51,7 +51,8 @@ ReduceLayout lay_out_reduce(const char* function, Axis axis, const Argument& dst
   };
   const auto describe = [&](const Argument& input) {
     if (overlap(dst, input)) fail_overlap(function, dst, input);
-    return ReduceInput{static_cast<const char*>(input.data), rows > 1 && cols > 0 ? input.ld : cols};
+    return ReduceInput{static_cast<const char*>(input.data),
+                       rows > 1 && cols > 0 ? input.ld : cols};
   };
   (check(first, rows, cols), ..., check(more, rows, cols));
   if (rows > INT32_MAX || cols > INT32_MAX) fail_side_too_long(function, first);

@@ -70,8 +70,8 @@ auto find_params() {
 
 // A class taken by value is not an input: it may wrap a reference.
 template <class Param, class Bare = stl::remove_reference_t<Param>>
-inline constexpr bool kIsInput = stl::is_arithmetic_v<Bare> &&
-                                 (!stl::is_reference_v<Param> || stl::is_const_v<Bare>);
+inline constexpr bool kIsInput =
+    stl::is_arithmetic_v<Bare> && (!stl::is_reference_v<Param> || stl::is_const_v<Bare>);
 
 template <class Param>
 inline constexpr bool kIsOutput =

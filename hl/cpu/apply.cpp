@@ -74,7 +74,8 @@ class TileRunner {
     const bool peel = region.cols >= tuning::kPeelCols && (even_rows || job_.streamable != 0);
     // A group's heads and tails are staged together, while their lines are still in cache.
     const bool one_row = region.rows == 1 || (peel && !even_rows);
-    const int64_t group = one_row ? 1 : std::min<int64_t>(capacity() / (2 * kLanes), tuning::kGroupRows);
+    const int64_t group =
+        one_row ? 1 : std::min<int64_t>(capacity() / (2 * kLanes), tuning::kGroupRows);
     for (int64_t row = region.row; row < region.row + region.rows; row += group) {
       const int64_t rows = std::min(group, region.row + region.rows - row);
       const auto address = reinterpret_cast<intptr_t>(primary.at(row, region.col));
@@ -131,7 +132,8 @@ class TileRunner {
     for (int i = 0; i < layout_.count; ++i) {
       const ApplyOperand& operand = layout_.operands[i];
       const uint32_t written = operand.role == Role::output ? staged : staged & tile_.changed;
-      if (operand.stored() && (written >> i & 1U) != 0) scatter(tile_.operands[i].data, operand, region);
+      if (operand.stored() && (written >> i & 1U) != 0)
+        scatter(tile_.operands[i].data, operand, region);
     }
   }
 
@@ -144,7 +146,8 @@ class TileRunner {
       const bool whole = tile_.rows == 1 || tile_.operands[i].row_step == tile_.cols ||
                          (tile_.cols >= tuning::kPeelCols - kLineBytes &&
                           tile_.operands[i].row_step * size % kLineBytes == 0);
-      if (whole && reinterpret_cast<uintptr_t>(tile_.operands[i].data) % 16 == 0) tile_.streamed |= 1U << i;
+      if (whole && reinterpret_cast<uintptr_t>(tile_.operands[i].data) % 16 == 0)
+        tile_.streamed |= 1U << i;
     }
     tile_.changed = 0;
     job_.kernel(job_.op, tile_);

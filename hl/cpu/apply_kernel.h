@@ -16,7 +16,9 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
   static HL_INLINE void run(const void* functor, ApplyTile& tile) {
     Op op = *static_cast<const Op*>(functor);
     for (int64_t row = 0; row < tile.rows; ++row) {
-      run_row<Set>(op, tile, reinterpret_cast<T*>(tile.operands[I].data) + row * tile.operands[I].row_step...);
+      run_row<Set>(
+          op, tile,
+          reinterpret_cast<T*>(tile.operands[I].data) + row * tile.operands[I].row_step...);
     }
   }
 

@@ -90,22 +90,23 @@ void reduce_columns(const Reducer& reducer, const ReduceTile& matrix, int state_
   Scratch scratch(split.scratch_bytes());
   char* partials = scratch.data() + split.workers * split.stack_bytes;
   const int64_t part_rows = split.part_runs * kRunRows;
-  parallel_for(split.workers, split.parts * split.strips, [&](int worker, int64_t task, int64_t end) {
-    char* stack = scratch.data() + worker * split.stack_bytes;
-    for (; task < end; ++task) {
-      const int64_t part = split.parts > 1 ? task / split.strips : 0;
-      const int64_t col = (task - part * split.strips) * split.strip_cols;
-      const int64_t cols = std::min(split.strip_cols, matrix.cols - col);
-      reduce_strip(reducer, matrix, part * part_rows, std::min((part + 1) * part_rows, matrix.rows),
-                   col, cols, stack);
-      if (split.parts == 1) {
-        deliver(stack, col, cols);
-      } else {
-        std::memcpy(partials + part * reducer.bytes_for(matrix.cols) + reducer.bytes_for(col), stack,
-                    reducer.bytes_for(cols));
-      }
-    }
-  });
+  parallel_for(
+      split.workers, split.parts * split.strips, [&](int worker, int64_t task, int64_t end) {
+        char* stack = scratch.data() + worker * split.stack_bytes;
+        for (; task < end; ++task) {
+          const int64_t part = split.parts > 1 ? task / split.strips : 0;
+          const int64_t col = (task - part * split.strips) * split.strip_cols;
+          const int64_t cols = std::min(split.strip_cols, matrix.cols - col);
+          reduce_strip(reducer, matrix, part * part_rows,
+                       std::min((part + 1) * part_rows, matrix.rows), col, cols, stack);
+          if (split.parts == 1) {
+            deliver(stack, col, cols);
+          } else {
+            std::memcpy(partials + part * reducer.bytes_for(matrix.cols) + reducer.bytes_for(col),
+                        stack, reducer.bytes_for(cols));
+          }
+        }
+      });
   if (split.parts > 1) {
     reducer.merge_parts(partials, split.parts, matrix.cols);
     deliver(partials, 0, matrix.cols);
@@ -129,17 +130,18 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
   // One part for each row in a fold, and one for the rows that are left over.
   const int64_t part_bytes = reducer.bytes_for(cols);
   Scratch parts((fold + 1) * part_bytes);
-  reduce_columns(reducer, folded, state_bytes, [&](const char* states, int64_t first, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t part = row_in_fold[first + i];
-      const int64_t col = first + i - part * cols;
-      // The last column also fills the spare lanes of its block.
-      const int64_t stop = col + 1 < cols ? col + 1 : round_up(cols, kLanes);
-      for (int64_t lane = col; lane < stop; ++lane) {
-        reducer.copy_state(parts.data() + part * part_bytes, lane, states, i);
-      }
-    }
-  });
+  reduce_columns(reducer, folded, state_bytes,
+                 [&](const char* states, int64_t first, int64_t count) {
+                   for (int64_t i = 0; i < count; ++i) {
+                     const int64_t part = row_in_fold[first + i];
+                     const int64_t col = first + i - part * cols;
+                     // The last column also fills the spare lanes of its block.
+                     const int64_t stop = col + 1 < cols ? col + 1 : round_up(cols, kLanes);
+                     for (int64_t lane = col; lane < stop; ++lane) {
+                       reducer.copy_state(parts.data() + part * part_bytes, lane, states, i);
+                     }
+                   }
+                 });
   const int64_t done = folded.rows * fold;
   reducer.reduce(matrix, done, 0, matrix.rows - done, cols, done, parts.data() + fold * part_bytes);
   reducer.merge_parts(parts.data(), fold + 1, cols);
@@ -159,8 +161,9 @@ void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels
       layout.packed()) {
     return reduce_folded(reducer, kernels.state_bytes);
   }
-  reduce_columns(reducer, reducer.matrix(), kernels.state_bytes,
-                 [&](const char* states, int64_t col, int64_t cols) { reducer.save(states, col, cols); });
+  reduce_columns(
+      reducer, reducer.matrix(), kernels.state_bytes,
+      [&](const char* states, int64_t col, int64_t cols) { reducer.save(states, col, cols); });
 }
 
 }  // namespace hl::cpu

@@ -19,7 +19,8 @@ struct ColumnKernel {
       const int64_t end = std::min(row + rows_at_once, tile.rows);
       int64_t col = 0;
       for (; tile.cols - col >= kBlocks * kLanes; col += kBlocks * kLanes) {
-        sweep<Set>(reduction, tile, row, end, col, kLanes, std::make_integer_sequence<int, kBlocks>{});
+        sweep<Set>(reduction, tile, row, end, col, kLanes,
+                   std::make_integer_sequence<int, kBlocks>{});
       }
       for (; tile.cols - col >= kLanes; col += kLanes) {
         sweep<Set>(reduction, tile, row, end, col, kLanes, std::integer_sequence<int, 0>{});
@@ -36,7 +37,9 @@ struct ColumnKernel {
   // Independent blocks hide the latency of an addition, as far as registers hold their states.
   static constexpr int64_t kBlocks = sizeof(typename R::State) <= 8 ? 4 : 2;
 
-  static HL_INLINE int64_t pitch(const ReduceTile& tile) { return tile.inputs[0].ld * kElementBytes; }
+  static HL_INLINE int64_t pitch(const ReduceTile& tile) {
+    return tile.inputs[0].ld * kElementBytes;
+  }
 
   template <class Set, int... I>
   static HL_INLINE void sweep(R& reduction, const ReduceTile& tile, int64_t begin, int64_t end,
@@ -57,15 +60,17 @@ struct ColumnKernel {
     for (int64_t row = begin; row < end; ++row) {
       const auto index = static_cast<int>(tile.first_index + row * tile.fold);
       const Cursor<R> from = Cursor<R>::of(tile).moved(row, col);
-      (add<Set>(reduction, from.moved(0, I * kLanes), count, index, row_in_fold + I * kLanes, states[I]), ...);
+      (add<Set>(reduction, from.moved(0, I * kLanes), count, index, row_in_fold + I * kLanes,
+                states[I]),
+       ...);
       (from.moved(rows_ahead, cols_ahead + I * kLanes).prefetch(), ...);
     }
     (assign(stored[I], 0, states[I]), ...);
   }
 
   template <class Set>
-  static HL_INLINE void add(R& reduction, Cursor<R> from, int count, int index, const int* row_in_fold,
-                            StateBlock<R>& states) {
+  static HL_INLINE void add(R& reduction, Cursor<R> from, int count, int index,
+                            const int* row_in_fold, StateBlock<R>& states) {
     InputLanes<R> inputs;
     inputs.template fetch<Set>(from, count);
     HL_SIMD_LOOP

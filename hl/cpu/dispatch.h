@@ -10,8 +10,9 @@
 #ifdef __clang__
 #define HL_KERNEL __attribute__((flatten))
 #else
-#define HL_KERNEL \
-  __attribute__((flatten, optimize("no-thread-jumps", "no-tree-loop-distribute-patterns", "peel-loops")))
+#define HL_KERNEL         \
+  __attribute__((flatten, \
+                 optimize("no-thread-jumps", "no-tree-loop-distribute-patterns", "peel-loops")))
 #endif
 
 namespace hl::cpu {

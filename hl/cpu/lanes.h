@@ -31,7 +31,9 @@ struct alignas(64) Lanes {
 // 16-bit integers to and from 32-bit ones.
 
 struct Baseline {
-  static HL_INLINE void copy(void* to, const void* from, int bytes) { std::memcpy(to, from, bytes); }
+  static HL_INLINE void copy(void* to, const void* from, int bytes) {
+    std::memcpy(to, from, bytes);
+  }
 
   static HL_INLINE bool same(const void* a, const void* b, int bytes) {
     return std::memcmp(a, b, bytes) == 0;
@@ -98,7 +100,8 @@ struct Avx2 {
 
   HL_AVX2 static void narrow(const Lanes<uint32_t>& from, uint16_t* to) {
     // Packing works within 128-bit halves, which leaves the middle quarters swapped.
-    put(to, 0, _mm256_permute4x64_epi64(_mm256_packus_epi32(get(from.at, 0), get(from.at, 1)), 0xd8));
+    put(to, 0,
+        _mm256_permute4x64_epi64(_mm256_packus_epi32(get(from.at, 0), get(from.at, 1)), 0xd8));
   }
 
  protected:

@@ -22,8 +22,8 @@ class Reducer {
 
   /// The whole matrix.
   ReduceTile matrix() const {
-    return {{layout_.inputs[0], layout_.inputs[1]}, layout_.rows, layout_.cols, 0, nullptr, 1,
-            nullptr};
+    return {
+        {layout_.inputs[0], layout_.inputs[1]}, layout_.rows, layout_.cols, 0, nullptr, 1, nullptr};
   }
 
   /// Reduces rows x cols elements of `matrix`, from (row, col), into `states`.

@@ -51,8 +51,9 @@ struct RowKernel {
 
   using AllLanes = States<typename R::State, kLanes * kLanes>;
 
-  // Leaves row i's state in lane i. Each level halves the lanes that a row has. An odd block is paired
-  // with the first, so spare lanes repeat real rows: finish() sees no state that no data led to.
+  // Leaves row i's state in lane i. Each level halves the lanes that a row has. An odd block is
+  // paired with the first, so spare lanes repeat real rows: finish() sees no state that no data led
+  // to.
   static HL_INLINE void halve_rows(R& reduction, AllLanes& all, int blocks) {
     for (int lanes = kLanes; lanes > 1; lanes /= 2) {
       if (blocks % 2 == 1) assign(all, blocks * kLanes, all);

@@ -63,8 +63,9 @@ inline __attribute__((always_inline)) void repeat(const Rows& rows, int element_
 void gather(const detail::ApplyOperand& operand, const Region& region, char* buffer) {
   const int64_t size = operand.element_size;
   const int64_t row_bytes = region.cols * size;
-  const Rows rows{buffer,      row_bytes, operand.at(region.row, region.col), operand.row_step * size,
-                  region.rows, row_bytes};
+  const Rows rows{
+      buffer,      row_bytes, operand.at(region.row, region.col), operand.row_step * size,
+      region.rows, row_bytes};
   if (operand.col_step == 0) {
     repeat(rows, operand.element_size);
   } else {

@@ -27,7 +27,7 @@ inline constexpr int64_t kShortRowBytes = 512;
 inline constexpr int64_t kNearRowBytes = 2048;
 inline constexpr int64_t kPrefetchBytes = 512;
 /// The strip for a single run of rows, whose results are a large part of the traffic.
-inline constexpr int kOneRunStripBytes = 2048;
+inline constexpr int kOneRunStripBytes = 8 << 10;
 
 // These also fix the order of additions.
 

@@ -13,7 +13,8 @@ inline int64_t bytes_into_pack(const char* address, int64_t pack_bytes) {
 }
 
 inline bool rows_aligned(const char* data, int64_t row_step, int64_t rows, int64_t pack_bytes) {
-  return bytes_into_pack(data, pack_bytes) == 0 && (rows == 1 || (row_step & (pack_bytes - 1)) == 0);
+  return bytes_into_pack(data, pack_bytes) == 0 &&
+         (rows == 1 || (row_step & (pack_bytes - 1)) == 0);
 }
 
 }  // namespace hl::gpu

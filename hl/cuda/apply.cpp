@@ -26,10 +26,12 @@ Tiling tiling_for(const ApplyLayout& layout, const Piece& piece, int width) {
   constexpr int64_t kMaxRowStep = INT32_MAX / (2 * kPackBytes);
   bool aligned = multiple_of(piece.cols, width);
   for (const ApplyOperand& operand : layout) {
-    if (piece.rows > 1 && std::max(operand.row_step, piece.cols) > kMaxRowStep) return Tiling::by_row;
+    if (piece.rows > 1 && std::max(operand.row_step, piece.cols) > kMaxRowStep)
+      return Tiling::by_row;
     const int64_t size = operand.element_size;
     aligned = aligned && operand.col_step == 1 && !operand.guarded &&
-              rows_aligned(operand.at(piece.row, piece.col), operand.row_step * size, piece.rows, width * size);
+              rows_aligned(operand.at(piece.row, piece.col), operand.row_step * size, piece.rows,
+                           width * size);
   }
   if (aligned) return Tiling::aligned;
   const bool padded = !layout.packed(layout.operands[layout.primary]);
@@ -59,13 +61,16 @@ ApplyShape shape_for(const ApplyLayout& layout, const Piece& piece, int width, T
 bool in_phase(const ApplyLayout& layout, const ApplyOperand& operand, const Piece& piece, int width,
               const ApplyPlan& plan) {
   if (operand.col_step == 0 || lead_of(operand, piece, width) != plan.shape.lead) return false;
-  if (plan.tiling == Tiling::by_row) return multiple_of(operand.row_step - plan.shape.lead_step, width);
+  if (plan.tiling == Tiling::by_row)
+    return multiple_of(operand.row_step - plan.shape.lead_step, width);
   // A pack that runs over the end of a row is consecutive only in a packed operand.
-  return layout.packed(operand) || multiple_of(plan.shape.lead | piece.cols | operand.row_step, width);
+  return layout.packed(operand) ||
+         multiple_of(plan.shape.lead | piece.cols | operand.row_step, width);
 }
 
 // Prefetching a broadcast operand would have every thread ask for the same lines.
-uint32_t lookahead(const ApplyLayout& layout, const ApplyOperand& operand, const Piece& piece, int64_t wave_elements) {
+uint32_t lookahead(const ApplyLayout& layout, const ApplyOperand& operand, const Piece& piece,
+                   int64_t wave_elements) {
   if (operand.col_step == 0 || (operand.row_step == 0 && layout.rows > 1)) return 0;
   const int64_t rows = wave_elements / piece.cols;
   const int64_t elements = rows > 0 && piece.rows > 1 ? rows * operand.row_step : wave_elements;
@@ -109,7 +114,8 @@ ApplyPlan plan_apply(const ApplyLayout& layout, const Piece& piece, int width,
     if (operand.row_step == 0 && piece.rows > 1) broadcast_row_bytes += row_bytes;
   }
 
-  const int64_t threads = shape.packs < wave / tuning::kSmallApplyShare ? tuning::kSmallApplyThreads : kBlockThreads;
+  const int64_t threads =
+      shape.packs < wave / tuning::kSmallApplyShare ? tuning::kSmallApplyThreads : kBlockThreads;
   const int64_t blocks = ceil_div(shape.packs, threads);
   plan.grid = {narrow(blocks), 1, narrow(threads)};
   shape.first_wave_packs = shape.prefetching_packs = narrow(wave);

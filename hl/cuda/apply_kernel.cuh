@@ -25,7 +25,9 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
   static constexpr int kWidth = kApplyWidth<T...>;
 
   __device__ HL_INLINE OperandPacks(const ApplyArgs<sizeof...(T)>& args, Span<kWidth, kTiling> span)
-      : OperandPack<I, T, kWidth, kTiling>(args.sources[I], span)..., shape_(args.shape), span_(span) {}
+      : OperandPack<I, T, kWidth, kTiling>(args.sources[I], span)...,
+        shape_(args.shape),
+        span_(span) {}
 
   /// This thread's inputs, or those of one that starts a wave of threads later.
   __device__ HL_INLINE void prefetch_inputs(bool ahead) {
@@ -34,7 +36,9 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
 
   __device__ HL_INLINE void load(Access access) {
     if constexpr (kTiling == Tiling::by_row) {
-      ((Roles::of(I) == detail::Role::output ? operand<I, T>().prefetch_row_end(shape_, span_) : void()), ...);
+      ((Roles::of(I) == detail::Role::output ? operand<I, T>().prefetch_row_end(shape_, span_)
+                                             : void()),
+       ...);
     }
     if (access == Access::windows) {
       (operand<I, T>().start_window(), ...);

@@ -27,8 +27,9 @@ __device__ HL_INLINE typename R::State merge_strided(R& reduction, const typenam
   if constexpr (Count == 1) {
     return first < end ? states[first] : reduction.init();
   } else {
-    return reduction.merge(merge_strided<Count / 2>(reduction, states, first, 2 * step, end),
-                           merge_strided<Count / 2>(reduction, states, first + step, 2 * step, end));
+    return reduction.merge(
+        merge_strided<Count / 2>(reduction, states, first, 2 * step, end),
+        merge_strided<Count / 2>(reduction, states, first + step, 2 * step, end));
   }
 }
 
@@ -114,7 +115,8 @@ __device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, uint32
     auto values = Results::load(address).widen();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
-      values.at[lane] = reduction.save(values.at[lane], states[lane], static_cast<int>(args.true_rows));
+      values.at[lane] =
+          reduction.save(values.at[lane], states[lane], static_cast<int>(args.true_rows));
     }
     Results::narrow(values).store(address);
     return true;
@@ -137,8 +139,9 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
   for (uint32_t first = threadIdx.x; first < gridDim.y * cols; first += kFanIn * rows * cols) {
 #pragma unroll
     for (int i = 0; i < Width; ++i) {
-      merged[i] = reduction.merge(merged[i], merge_strided<kFanIn>(reduction, partials, first + i * kBlockThreads,
-                                                                   rows * cols, gridDim.y * cols));
+      merged[i] = reduction.merge(
+          merged[i], merge_strided<kFanIn>(reduction, partials, first + i * kBlockThreads,
+                                           rows * cols, gridDim.y * cols));
     }
   }
 #pragma unroll
@@ -147,7 +150,8 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).blocks) column_kernel(R reduction, const ColumnArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).blocks)
+    column_kernel(R reduction, const ColumnArgs args) {
   require_device_functors(reduction);
   using State = typename R::State;
   constexpr int kWidth = kColumnWidth<R>;
@@ -167,7 +171,9 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
   }
   // With few rows there is nothing to merge, and results are a large part of the traffic.
   const bool finished = args.tile_packs.value == kBlockThreads && gridDim.y == 1;
-  if (finished && first_col + tile_cols <= args.cols && save_pack<kWidth>(reduction, args, col, totals)) return;
+  if (finished && first_col + tile_cols <= args.cols &&
+      save_pack<kWidth>(reduction, args, col, totals))
+    return;
   // A folded matrix has one tile, and each row of its states is `fold` rows of true columns.
   const uint32_t cols = args.fold > 1 ? args.true_cols.value : tile_cols;
   merge_rows(reduction, states, args.row_lanes * args.fold, cols);
@@ -179,7 +185,8 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
       partials[blockIdx.y * cols + i] = states[i];
     }
     if (!last_part_to_finish(args)) return;
-    merge_rows(reduction, states, load_partials<R, kWidth>(reduction, partials, cols, states), cols);
+    merge_rows(reduction, states, load_partials<R, kWidth>(reduction, partials, cols, states),
+               cols);
   }
   const uint32_t results = ::min(cols, args.true_cols.value - first_col);
 #pragma unroll 1

@@ -37,12 +37,12 @@ enum class Tiling {
 
 struct ApplySource {
   char* data;
-  int64_t row_step;  // In bytes, as are the next three. Fits 32 bits unless the tiling is by_row.
-  int32_t col_step;  // 0 broadcasts a column.
-  int32_t wrap;      // From just past a row's end to the next row's start.
+  int64_t row_step;    // In bytes, as are the next three. Fits 32 bits unless the tiling is by_row.
+  int32_t col_step;    // 0 broadcasts a column.
+  int32_t wrap;        // From just past a row's end to the next row's start.
   uint32_t lookahead;  // To the pack to prefetch for a later thread; 0 for no prefetching.
-  bool in_phase;   // Every whole pack is aligned and consecutive.
-  uint32_t guard;  // If nonzero, never store: report a change with this fault code.
+  bool in_phase;       // Every whole pack is aligned and consecutive.
+  uint32_t guard;      // If nonzero, never store: report a change with this fault code.
 };
 
 /// How an apply kernel's threads find their packs.

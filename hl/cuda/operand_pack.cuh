@@ -37,13 +37,14 @@ struct Span {
  private:
   __device__ HL_INLINE static Span clipped(uint32_t row, uint32_t start, uint32_t limit) {
     const int first = ::max(static_cast<int>(start), 0);
-    return {row, static_cast<uint32_t>(first), static_cast<int>(::min(start + Width, limit)) - first};
+    return {row, static_cast<uint32_t>(first),
+            static_cast<int>(::min(start + Width, limit)) - first};
   }
 };
 
 /// Where a span's lanes lie. Spare lanes repeat the last, so that no load needs a branch and the
-/// functor sees only values that the caller gave it. A Plain span has no spare lane and no broadcast
-/// column, which halves the arithmetic.
+/// functor sees only values that the caller gave it. A Plain span has no spare lane and no
+/// broadcast column, which halves the arithmetic.
 template <int Width, bool Plain = false>
 class LanePositions {
  public:
@@ -62,7 +63,8 @@ class LanePositions {
   template <class T>
   __device__ HL_INLINE T* address(const ApplySource& source, char* first, int lane) const {
     if (Plain) return reinterpret_cast<T*>(first + int64_t{row_ends_[lane]} * source.wrap) + lane;
-    return reinterpret_cast<T*>(first + (steps_[lane] * source.col_step + row_ends_[lane] * source.wrap));
+    return reinterpret_cast<T*>(first +
+                                (steps_[lane] * source.col_step + row_ends_[lane] * source.wrap));
   }
 
  private:
@@ -89,8 +91,11 @@ class OperandPack {
 
   /// A row's end may cover part of a 32-byte sector. Memory completes such a write slowly, unless
   /// the rest of the sector is in the cache.
-  __device__ HL_INLINE void prefetch_row_end(const ApplyShape& shape, Span<Width, kTiling> span) const {
-    const auto splits_sector = [](const char* edge) { return reinterpret_cast<uintptr_t>(edge) % 32 != 0; };
+  __device__ HL_INLINE void prefetch_row_end(const ApplyShape& shape,
+                                             Span<Width, kTiling> span) const {
+    const auto splits_sector = [](const char* edge) {
+      return reinterpret_cast<uintptr_t>(edge) % 32 != 0;
+    };
     if ((span.col == 0 && splits_sector(first_)) ||
         (span.col + span.count == shape.cols && splits_sector(first_ + span.count * sizeof(T)))) {
       prefetch(first_);
@@ -157,8 +162,10 @@ class OperandPack {
   // A 16-bit element takes a register of its own: packing two would wait for them.
   using Lane = stl::conditional_t<is_16_bit_v<T>, uint32_t, T>;
 
-  __device__ HL_INLINE static int64_t offset_of(const ApplySource& source, Span<Width, kTiling> span) {
-    const int64_t along = int64_t{static_cast<int>(span.col)} * (kAligned ? static_cast<int>(sizeof(T)) : source.col_step);
+  __device__ HL_INLINE static int64_t offset_of(const ApplySource& source,
+                                                Span<Width, kTiling> span) {
+    const int64_t along = int64_t{static_cast<int>(span.col)} *
+                          (kAligned ? static_cast<int>(sizeof(T)) : source.col_step);
     if constexpr (kTiling == Tiling::by_row) return span.row * source.row_step + along;
     return int64_t{static_cast<int>(span.row)} * static_cast<int>(source.row_step) + along;
   }
@@ -190,7 +197,8 @@ class OperandPack {
   }
 
   // Loading again leaves the first load dead, for an output that the functor does not read.
-  __device__ HL_INLINE void report_change(const ApplyShape& shape, Span<Width, kTiling> span) const {
+  __device__ HL_INLINE void report_change(const ApplyShape& shape,
+                                          Span<Width, kTiling> span) const {
     OperandPack stored(source_, span);
     stored.whole_ = false;
     stored.start_lanes(LanePositions<Width>(shape, span));

@@ -22,7 +22,9 @@ struct alignas(Width * sizeof(T)) Pack {
   __device__ HL_INLINE static Pack load(const char* address) {
     return *reinterpret_cast<const Pack*>(address);
   }
-  __device__ HL_INLINE void store(char* address) const { *reinterpret_cast<Pack*>(address) = *this; }
+  __device__ HL_INLINE void store(char* address) const {
+    *reinterpret_cast<Pack*>(address) = *this;
+  }
 
   __device__ HL_INLINE Values<compute_t<T>, Width> widen() const {
     if constexpr (is_16_bit_v<T>) {
@@ -105,7 +107,8 @@ class Window {
     Result pack;
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
-      pack.words[i] = Aligned ? words.at[i] : __funnelshift_r(words.at[i], words.at[i + 1], offset_ * 8);
+      pack.words[i] =
+          Aligned ? words.at[i] : __funnelshift_r(words.at[i], words.at[i + 1], offset_ * 8);
     }
     return pack;
   }

@@ -35,7 +35,8 @@ bool describe(const ReduceLayout& layout, int width, int64_t fold, ReduceArgs& a
     const detail::ReduceInput& input = layout.inputs[i];
     const int64_t elements = std::max<int64_t>(layout.rows - 1, 0) * input.ld + layout.cols;
     args.sources[i] = source_of(input.data, input.ld * fold * size, elements * size, width * size);
-    aligned = aligned && rows_aligned(input.data, args.sources[i].row_step, args.rows, width * size);
+    aligned =
+        aligned && rows_aligned(input.data, args.sources[i].row_step, args.rows, width * size);
   }
   return aligned;
 }
@@ -58,13 +59,15 @@ void split(int64_t length, int64_t round_length, int64_t blocks_wanted, tuning::
 
 // A row gets more threads while each still has several rounds of loads to make, and, while the
 // device would stand part idle, until it has one round, and then one pack.
-int log_lanes_for(int64_t rows, int64_t cols, int width, int64_t packs_a_round, const DeviceFacts& device) {
+int log_lanes_for(int64_t rows, int64_t cols, int width, int64_t packs_a_round,
+                  const DeviceFacts& device) {
   const int64_t packs = ceil_div(cols, width);
   const bool ragged = cols % (int64_t{kWarpThreads} * width) != 0;
   int log_lanes = 0;
   for (int64_t lanes = 1; lanes < kBlockThreads; lanes *= 2, ++log_lanes) {
     int64_t packs_a_lane = packs_a_round * (ragged ? tuning::kRaggedRowRounds : tuning::kRowRounds);
-    if (lanes < tuning::kLeastRowLanes || rows * lanes < device.resident_threads() / tuning::kOneRoundShare) {
+    if (lanes < tuning::kLeastRowLanes ||
+        rows * lanes < device.resident_threads() / tuning::kOneRoundShare) {
       packs_a_lane = packs_a_round;
     }
     if (rows * lanes < device.resident_threads() / tuning::kOnePackShare) packs_a_lane = 1;
@@ -96,13 +99,15 @@ RowPlan plan_row_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
   args.part_length = args.cols;
   if (layout.cols <= traits.width / 2) {
     plan.kernel = RowKernel::tiny_rows;
-    plan.grid = {narrow(ceil_div(layout.rows, int64_t{kBlockThreads} * tuning::kTinyRowsAThread)), 1, kBlockThreads};
+    plan.grid = {narrow(ceil_div(layout.rows, int64_t{kBlockThreads} * tuning::kTinyRowsAThread)),
+                 1, kBlockThreads};
     return plan;
   }
   if (layout.cols <= int64_t{2} * traits.width) {
     plan.kernel = RowKernel::short_rows;
     args.log_lanes = layout.cols > traits.width ? 1 : 0;
-    const int block_rows = (kBlockThreads >> args.log_lanes) * (tuning::kShortRows.loads / layout.count);
+    const int block_rows =
+        (kBlockThreads >> args.log_lanes) * (tuning::kShortRows.loads / layout.count);
     plan.grid = {narrow(ceil_div(layout.rows, block_rows)), 1, kBlockThreads};
     return plan;
   }
@@ -135,21 +140,25 @@ ColumnPlan plan_column_reduce(const ReduceLayout& layout, const ReduceTraits& tr
   args.true_rows = narrow(layout.rows);
   args.true_cols = Divisor::of(narrow(layout.cols));
 
-  const bool even_strides = std::all_of(layout.begin(), layout.end(), [&](const detail::ReduceInput& input) {
-    return input.ld * fold % width == 0;
-  });
-  const tuning::Occupancy occupancy = tuning::columns(even_strides, traits.width * traits.state_bytes);
+  const bool even_strides =
+      std::all_of(layout.begin(), layout.end(),
+                  [&](const detail::ReduceInput& input) { return input.ld * fold % width == 0; });
+  const tuning::Occupancy occupancy =
+      tuning::columns(even_strides, traits.width * traits.state_bytes);
   const int64_t rows_a_round = occupancy.loads / layout.count;
   const int64_t packs = ceil_div(args.cols, width);
   const int64_t tile_packs =
-      fold > 1 ? packs
-               : tile_packs_for(rows, packs, rows_a_round, even_strides ? tuning::kTilePacks : tuning::kUnevenTilePacks, device);
+      fold > 1
+          ? packs
+          : tile_packs_for(rows, packs, rows_a_round,
+                           even_strides ? tuning::kTilePacks : tuning::kUnevenTilePacks, device);
   args.tile_packs = Divisor::of(narrow(tile_packs));
   args.row_lanes = narrow(std::clamp<int64_t>(rows, 1, kBlockThreads / tile_packs));
   const int64_t tiles = ceil_div(packs, tile_packs);
   plan.grid = {narrow(tiles), 1, kBlockThreads};
   split(rows, args.row_lanes * rows_a_round, int64_t{device.multiprocessors} * occupancy.blocks,
-        tuning::kColumnSplit, tiles * tile_packs * width / fold * traits.state_bytes, plan.grid, args);
+        tuning::kColumnSplit, tiles * tile_packs * width / fold * traits.state_bytes, plan.grid,
+        args);
   return plan;
 }
 

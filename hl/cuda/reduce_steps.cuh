@@ -17,12 +17,13 @@ class Round {
   /// Pack i starts at (row + i * rows_apart, col + i * cols_apart), and available(i) elements
   /// follow from there. With 0 or fewer, it is skipped.
   template <class Available>
-  __device__ HL_INLINE Round(const ReduceArgs& args, uint32_t row, uint32_t col, uint32_t rows_apart,
-                             uint32_t cols_apart, Available available) {
+  __device__ HL_INLINE Round(const ReduceArgs& args, uint32_t row, uint32_t col,
+                             uint32_t rows_apart, uint32_t cols_apart, Available available) {
     const char* addresses[R::kInputs][kPacks];
     bool safe = true;
 #pragma unroll
-    for (int i = 0; i < kPacks; ++i) counts_[i] = ::min(Complete ? ::max(available(i), 1) : available(i), Width);
+    for (int i = 0; i < kPacks; ++i)
+      counts_[i] = ::min(Complete ? ::max(available(i), 1) : available(i), Width);
 #pragma unroll
     for (int input = 0; input < R::kInputs; ++input) {
       const ReduceSource& source = args.sources[input];
@@ -59,7 +60,7 @@ class Round {
 
  private:
   using Element = typename R::Element;
-  using Addresses = const char* [R::kInputs][kPacks];
+  using Addresses = const char * [R::kInputs][kPacks];
 
   template <class Body>
   __device__ HL_INLINE static void for_each_pack(Body body) {
@@ -69,7 +70,8 @@ class Round {
 
   __device__ HL_INLINE void load_windows(const Addresses& addresses) {
     Window<Element, Width, Aligned> windows[R::kInputs][kPacks];
-    for_each_pack([&](int input, int i) { windows[input][i].load(addresses[input][i], counts_[i]); });
+    for_each_pack(
+        [&](int input, int i) { windows[input][i].load(addresses[input][i], counts_[i]); });
     for_each_pack([&](int input, int i) { packs_[input][i] = windows[input][i].get(); });
   }
 
@@ -79,7 +81,8 @@ class Round {
       Values<Element, Width> lanes{};
 #pragma unroll
       for (int lane = 0; lane < Width; ++lane) {
-        if (lane < counts_[i]) lanes.at[lane] = reinterpret_cast<const Element*>(addresses[input][i])[lane];
+        if (lane < counts_[i])
+          lanes.at[lane] = reinterpret_cast<const Element*>(addresses[input][i])[lane];
       }
       packs_[input][i] = detail::bit_cast<Pack<Element, Width>>(lanes);
     });

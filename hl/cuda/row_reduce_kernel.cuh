@@ -77,7 +77,8 @@ __global__ void __launch_bounds__(kBlockThreads) tiny_row_kernel(R reduction, co
     for (int i = 0; i < kRows; ++i) {
       const uint32_t row = ::min(first_row + i * kBlockThreads, args.rows - 1);
       const auto element = [&](const ReduceSource& source) -> typename R::Compute {
-        return reinterpret_cast<const typename R::Element*>(source.data + row * source.row_step)[col];
+        return reinterpret_cast<const typename R::Element*>(source.data +
+                                                            row * source.row_step)[col];
       };
       states[i] = reduction.add(states[i], static_cast<int>(col), element(args.sources[0]),
                                 element(args.sources[R::kInputs - 1]));
@@ -92,7 +93,8 @@ __global__ void __launch_bounds__(kBlockThreads) tiny_row_kernel(R reduction, co
 
 /// For rows of one pack a thread, which then takes several rows to keep enough loads in flight.
 template <class R>
-__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRows)) short_row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRows))
+    short_row_kernel(R reduction, const RowArgs args) {
   require_device_functors(reduction);
   using Rows = Round<R, kRowWidth<R>, false, tuning::kShortRows.loads>;
   const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kRowWidth<R>;
@@ -115,8 +117,9 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRow
 
 /// Adds a round of packs, `step` columns apart from `col`, as far as `end`.
 template <bool Aligned, bool Complete, class R>
-__device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args, typename R::State total,
-                                                 uint32_t row, uint32_t col, uint32_t step, uint32_t end) {
+__device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args,
+                                                 typename R::State total, uint32_t row,
+                                                 uint32_t col, uint32_t step, uint32_t end) {
   using Packs = Round<R, kRowWidth<R>, Aligned, tuning::kLongRows.loads, Complete>;
   const Packs packs(args, row, col, 0, step, [&](int i) {
     return Complete ? kRowWidth<R> : static_cast<int>(end - col - i * step);
@@ -129,12 +132,14 @@ __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& ar
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows)) row_kernel(R reduction, const RowArgs args) {
+__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows))
+    row_kernel(R reduction, const RowArgs args) {
   using State = typename R::State;
   constexpr int kPacks = tuning::kLongRows.loads / R::kInputs;
   const int lanes = 1 << args.log_lanes;
   const uint32_t lane = threadIdx.x & (lanes - 1);
-  const uint32_t row = blockIdx.x * (kBlockThreads >> args.log_lanes) + (threadIdx.x >> args.log_lanes);
+  const uint32_t row =
+      blockIdx.x * (kBlockThreads >> args.log_lanes) + (threadIdx.x >> args.log_lanes);
   const uint32_t begin = blockIdx.y * args.part_length;
   const uint32_t end = row < args.rows ? ::min(begin + args.part_length, args.cols) : 0;
   const uint32_t step = lanes * kRowWidth<R>;
@@ -143,10 +148,12 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows
   State state = reduction.init();
   uint32_t start = begin;
   for (; start + kPacks * step <= end; start += kPacks * step) {
-    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kRowWidth<R>, step, end);
+    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kRowWidth<R>, step,
+                                     end);
   }
   if (start < end) {
-    state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kRowWidth<R>, step, end);
+    state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kRowWidth<R>,
+                                      step, end);
   }
   state = merge_in_block(reduction, state, lanes);
 

@@ -51,7 +51,8 @@ struct Step {
 };
 
 // Each view knows its device, so the same calls serve both.
-std::vector<Step> steps_on(Device& device, const Buffer<float>& pixels, int64_t rows, int64_t cols) {
+std::vector<Step> steps_on(Device& device, const Buffer<float>& pixels, int64_t rows,
+                           int64_t cols) {
   const int64_t all = rows * cols;
   const Buffer<float> means(device, cols);
   const Buffer<float> variances(device, cols);
@@ -86,15 +87,18 @@ Results run_and_report(Device& device, const std::vector<float>& pixels, int64_t
               "min", "mean", "max", "us", "GB/s", "ceiling GB/s");
   const Buffer<float> on_device(device, pixels);
   Results results;
-  for (const Step& step : steps_on(device, on_device, rows, static_cast<int64_t>(pixels.size()) / rows)) {
+  for (const Step& step :
+       steps_on(device, on_device, rows, static_cast<int64_t>(pixels.size()) / rows)) {
     const double us = device.time_us([&](int /*set*/) { step.run(); }, 1);
     const int64_t bytes = step.floats_moved * static_cast<int64_t>(sizeof(float));
     const double kilobytes = static_cast<double>(bytes) / 1e3;
-    const std::vector<float>& values = results.emplace_back(step.name, step.result.to_host()).second;
+    const std::vector<float>& values =
+        results.emplace_back(step.name, step.result.to_host()).second;
     const auto [low, high] = std::minmax_element(values.begin(), values.end());
-    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    std::printf("  %-15s %10.5f %10.5f %10.5f %10.1f %8.1f %13.1f\n", step.name, *low, mean, *high, us,
-                kilobytes / us, kilobytes / device.ceiling_us(bytes));
+    const double mean =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    std::printf("  %-15s %10.5f %10.5f %10.5f %10.1f %8.1f %13.1f\n", step.name, *low, mean, *high,
+                us, kilobytes / us, kilobytes / device.ceiling_us(bytes));
   }
   return results;
 }
@@ -111,9 +115,11 @@ float largest_difference(const std::vector<float>& a, const std::vector<float>& 
 void run() {
   const std::filesystem::path path = hl::examples::find_training_images(FLAGS_data_dir);
   const hl::examples::Images images = hl::examples::read_idx_images(path);
-  std::printf("%d images of %d x %d from %s\n", images.count, images.height, images.width, path.c_str());
+  std::printf("%d images of %d x %d from %s\n", images.count, images.height, images.width,
+              path.c_str());
   std::vector<float> pixels(images.pixels.begin(), images.pixels.end());
-  hl::apply(hl::unary::scale{1.0 / 255}, hl::cpu_view(pixels.data(), 1, static_cast<int64_t>(pixels.size())));
+  hl::apply(hl::unary::scale{1.0 / 255},
+            hl::cpu_view(pixels.data(), 1, static_cast<int64_t>(pixels.size())));
 
   const Results on_cpu = run_and_report(*hl::harness::open_device("cpu"), pixels, images.count);
   if (!hl::gpu::available()) {
@@ -123,12 +129,14 @@ void run() {
   const Results on_gpu = run_and_report(*hl::harness::open_device("cuda"), pixels, images.count);
   std::printf("\nLargest CPU-GPU difference\n");
   for (size_t i = 0; i < on_cpu.size(); ++i) {
-    std::printf("  %-15s %10.2e\n", on_cpu[i].first, largest_difference(on_cpu[i].second, on_gpu[i].second));
+    std::printf("  %-15s %10.2e\n", on_cpu[i].first,
+                largest_difference(on_cpu[i].second, on_gpu[i].second));
   }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return hl::harness::run_program(argc, argv, "runs hl's main job on the Fashion-MNIST images", run);
+  return hl::harness::run_program(argc, argv, "runs hl's main job on the Fashion-MNIST images",
+                                  run);
 }

@@ -64,7 +64,8 @@ Images read_idx_images(const fs::path& path) {
                               to_string(height) + " x " + to_string(width);
   if (count == 0 || height == 0 || width == 0) reader.fail("empty: " + promise);
   if (count > kMaxPixels / height / width) {
-    reader.fail("oversized: " + promise + ", past the limit of " + to_string(kMaxPixels) + " pixels");
+    reader.fail("oversized: " + promise + ", past the limit of " + to_string(kMaxPixels) +
+                " pixels");
   }
 
   // Memory grows with the data that arrives, not with what the header claims.

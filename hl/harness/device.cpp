@@ -15,8 +15,8 @@ double Device::ceiling_us(int64_t bytes) {
   std::vector<uint32_t> noise(1 << 16);
   std::generate(noise.begin(), noise.end(), std::mt19937(1));
   fill_repeating(*this, from.get(), sets * slot, noise.data(), int64_t{sizeof(uint32_t)} << 16);
-  return time_us([&](int set) { plain_copy(to.get() + set * slot, from.get() + set * slot, length); },
-                 sets);
+  return time_us(
+      [&](int set) { plain_copy(to.get() + set * slot, from.get() + set * slot, length); }, sets);
 }
 
 std::unique_ptr<Device> open_device(const std::string& name) {

@@ -71,7 +71,9 @@ class Buffer {
   }
 
   T* data() const { return reinterpret_cast<T*>(memory_.get()); }
-  View<T> view(int64_t rows, int64_t cols) const { return {data(), rows, cols, cols, device_->place()}; }
+  View<T> view(int64_t rows, int64_t cols) const {
+    return {data(), rows, cols, cols, device_->place()};
+  }
 
   std::vector<T> to_host() const {
     std::vector<T> values(size_);

@@ -80,9 +80,10 @@ class GpuDevice : public Device {
   void plain_copy(char* to, const char* from, int64_t bytes) override {
     constexpr int kThreads = 256;
     const int64_t count = detail::ceil_div(bytes, sizeof(uint4));
-    const auto blocks = static_cast<unsigned>(std::max<int64_t>(detail::ceil_div(count, kThreads), 1));
-    copy_kernel<<<blocks, kThreads, 0, gpu::stream()>>>(reinterpret_cast<uint4*>(to),
-                                                        reinterpret_cast<const uint4*>(from), count);
+    const auto blocks =
+        static_cast<unsigned>(std::max<int64_t>(detail::ceil_div(count, kThreads), 1));
+    copy_kernel<<<blocks, kThreads, 0, gpu::stream()>>>(
+        reinterpret_cast<uint4*>(to), reinterpret_cast<const uint4*>(from), count);
     HL_CHECK_CUDA(cudaGetLastError());
   }
 

@@ -14,7 +14,8 @@ inline int run_program(int argc, char** argv, const char* purpose, void (*body)(
     gflags::SetUsageMessage(purpose);
     gflags::ParseCommandLineFlags(&argc, &argv, true);
     if (argc > 1) {
-      throw std::invalid_argument(std::string("unexpected argument \"") + argv[1] + "\"; see --help");
+      throw std::invalid_argument(std::string("unexpected argument \"") + argv[1] +
+                                  "\"; see --help");
     }
     body();
     return 0;

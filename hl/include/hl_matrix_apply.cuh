@@ -31,8 +31,8 @@ void on_device_of(const char* function, Run run, const View<T>&... views) {
 template <Axis kAxis, class Agg, class Op, class Saver, class... T>
 void reduce(const char* function, Agg& agg, Op& op, Saver& saver, const View<T>&... views) {
   const auto run = [&](auto engine) {
-    reduce_views<decltype(engine), kAxis>(function, kViewNames[0], kViewNames + 1, agg, op,
-                                          saver, views...);
+    reduce_views<decltype(engine), kAxis>(function, kViewNames[0], kViewNames + 1, agg, op, saver,
+                                          views...);
   };
   on_device_of(function, run, views...);
 }
@@ -48,7 +48,8 @@ template <class Op, class... T>
 void apply(Op op, const View<T>&... views) {
   const auto run = [&](auto engine) {
     detail::apply_views<decltype(engine)>("hl::apply", detail::kViewNames, op,
-                                          std::make_integer_sequence<int, sizeof...(T)>{}, views...);
+                                          std::make_integer_sequence<int, sizeof...(T)>{},
+                                          views...);
   };
   detail::on_device_of("hl::apply", run, views...);
 }

@@ -201,7 +201,7 @@ struct log_sum_exp {
   template <class T>
   HL_HOST_DEVICE State<T> merge(State<T> a, State<T> b) const {
     // Equal infinities are no distance apart. A NaN reaches the sum through the factor.
-    const T factor = hl::exp(a.largest == b.largest ? T{0} : -hl::abs(a.largest - b.largest));
+    const T factor = Math<T>::decay(a.largest == b.largest ? T{0} : a.largest - b.largest);
     const bool b_larger = b.largest > a.largest;
     return {b_larger ? b.largest : a.largest,
             (b_larger ? a.sum : b.sum) * factor + (b_larger ? b.sum : a.sum)};

@@ -49,12 +49,12 @@ HL_HOST_DEVICE real_t<T> scalar(double value) {
 }  // namespace detail
 
 // unary::f is a = f(a), and binary::f is a = f(b).
-#define HL_FUNCTORS(f)                             \
-  namespace unary {                                \
-  using f = detail::MapInPlace<map::f>;            \
-  }                                                \
-  namespace binary {                               \
-  using f = detail::MapOne<map::f>;                \
+#define HL_FUNCTORS(f)                  \
+  namespace unary {                     \
+  using f = detail::MapInPlace<map::f>; \
+  }                                     \
+  namespace binary {                    \
+  using f = detail::MapOne<map::f>;     \
   }
 HL_FUNCTORS(negate)
 HL_FUNCTORS(square)
@@ -72,12 +72,12 @@ HL_FUNCTORS(relu)
 #undef HL_FUNCTORS
 
 // binary::f is a = f(a, b), and ternary::f is a = f(b, c).
-#define HL_FUNCTORS(f)                             \
-  namespace binary {                               \
-  using f = detail::MapOnto<map::f>;               \
-  }                                                \
-  namespace ternary {                              \
-  using f = detail::MapTwo<map::f>;                \
+#define HL_FUNCTORS(f)               \
+  namespace binary {                 \
+  using f = detail::MapOnto<map::f>; \
+  }                                  \
+  namespace ternary {                \
+  using f = detail::MapTwo<map::f>;  \
   }
 HL_FUNCTORS(add)
 HL_FUNCTORS(subtract)

@@ -4,20 +4,20 @@
 
 #include "hl/core/math.h"
 
-#define HL_UNARY_MAP(name, formula)                     \
-  struct name {                                         \
-    template <class T>                                  \
-    HL_HOST_DEVICE auto operator()(T x) const {         \
-      return formula;                                   \
-    }                                                   \
+#define HL_UNARY_MAP(name, formula)             \
+  struct name {                                 \
+    template <class T>                          \
+    HL_HOST_DEVICE auto operator()(T x) const { \
+      return formula;                           \
+    }                                           \
   }
 
-#define HL_BINARY_MAP(name, formula)                    \
-  struct name {                                         \
-    template <class T, class U>                         \
-    HL_HOST_DEVICE auto operator()(T x, U y) const {    \
-      return formula;                                   \
-    }                                                   \
+#define HL_BINARY_MAP(name, formula)                 \
+  struct name {                                      \
+    template <class T, class U>                      \
+    HL_HOST_DEVICE auto operator()(T x, U y) const { \
+      return formula;                                \
+    }                                                \
   }
 
 namespace hl::map {

@@ -22,7 +22,8 @@ using plain_init_t = decltype(stl::declval<Agg&>().init());
 template <class Agg, class Value>
 using typed_init_t = decltype(stl::declval<Agg&>().template init<Value>());
 template <class Agg, class State>
-using merge_t = decltype(stl::declval<Agg&>().merge(stl::declval<State&>(), stl::declval<State&>()));
+using merge_t =
+    decltype(stl::declval<Agg&>().merge(stl::declval<State&>(), stl::declval<State&>()));
 template <class Agg, class... Argument>
 using finish_t = decltype(stl::declval<Agg&>().finish(stl::declval<Argument&>()...));
 

@@ -120,10 +120,10 @@ class Pool {
     if (spare == nullptr) spare = &graphs_.emplace_back(allocate_block(function));
     // CUDA calls back when the graph, its copies and their launches are all gone.
     cudaUserObject_t owner = nullptr;
-    check(function, cudaUserObjectCreate(
-                        &owner, spare,
-                        [](void* held) { static_cast<GraphBlock*>(held)->in_use = false; }, 1,
-                        cudaUserObjectNoDestructorSync));
+    check(function,
+          cudaUserObjectCreate(
+              &owner, spare, [](void* held) { static_cast<GraphBlock*>(held)->in_use = false; }, 1,
+              cudaUserObjectNoDestructorSync));
     check(function, cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove));
     spare->capture = capture;
     spare->stream = stream;

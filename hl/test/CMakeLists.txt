@@ -1,8 +1,10 @@
 find_package(GTest REQUIRED CONFIG)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_program(HL_QEMU qemu-x86_64)
 include(GoogleTest)
 
-add_executable(hl_test cpu_runtime_test.cpp support.cpp)
+add_executable(hl_test cpu_runtime_test.cpp plan_test.cpp support.cpp)
 hl_dual_sources(hl_test
   aggregate_test.cu
   apply_test.cu
@@ -15,7 +17,37 @@ hl_dual_sources(hl_test
   role_test.cu)
 hl_own_target(hl_test)
 target_link_libraries(hl_test PRIVATE hl_harness GTest::gmock_main OpenMP::OpenMP_CXX)
+gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
 if(HL_WITH_CUDA)
   target_sources(hl_test PRIVATE gpu_runtime_test.cu)
+
+  add_executable(hl_nvrtc_test nvrtc_test.cpp)
+  hl_own_target(hl_nvrtc_test)
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include_dir)
+  target_compile_definitions(hl_nvrtc_test PRIVATE
+    HL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HL_CUDA_INCLUDE_DIR="${cuda_include_dir}")
+  target_link_libraries(hl_nvrtc_test PRIVATE GTest::gtest_main CUDA::nvrtc)
+  add_test(NAME Nvrtc COMMAND hl_nvrtc_test)
+  set(nvcc "${CMAKE_CUDA_COMPILER}")
 endif()
-gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+# Processors without AVX, and without AVX-512.
+if(HL_QEMU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(quick "*Functor.*:*Element.*:*Aggregate.UsersOwn*:*Reduce.Fixed*:*Apply.ResultDoesNot*:Bounds.*-*/gpu")
+  foreach(processor Nehalem Haswell)
+    add_test(NAME Qemu.${processor} COMMAND
+      "${HL_QEMU}" -cpu ${processor} $<TARGET_FILE:hl_test> --gtest_brief=1 "--gtest_filter=${quick}")
+  endforeach()
+endif()
+
+# The rest use hl as installed.
+set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
+set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
+foreach(suite bench compiler docs example package)
+  add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
+  set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT
+    "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc}")
+endforeach()

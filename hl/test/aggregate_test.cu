@@ -13,8 +13,12 @@ using Line = std::vector<double>;
 
 double largest(const Line& line) { return *std::max_element(line.begin(), line.end()); }
 double smallest(const Line& line) { return *std::min_element(line.begin(), line.end()); }
-auto first_largest(const Line& line) { return std::max_element(line.begin(), line.end()) - line.begin(); }
-auto first_smallest(const Line& line) { return std::min_element(line.begin(), line.end()) - line.begin(); }
+auto first_largest(const Line& line) {
+  return std::max_element(line.begin(), line.end()) - line.begin();
+}
+auto first_smallest(const Line& line) {
+  return std::min_element(line.begin(), line.end()) - line.begin();
+}
 long double mean_of(const Line& line) { return sum_of(line) / line.size(); }
 
 long double variance_of(const Line& line) {
@@ -36,7 +40,8 @@ void on_random_matrices(harness::Device& device, Value value, Check check) {
   Random random(1);
   for (int trial = 0; trial < 40 && !testing::Test::HasFailure(); ++trial) {
     const Layout shape = random.shape(trial < 36 ? 3000 : 200000);
-    const Matrix<T> x(device, random.layout(shape.rows, shape.cols), [&](int, int) { return value(random); });
+    const Matrix<T> x(device, random.layout(shape.rows, shape.cols),
+                      [&](int, int) { return value(random); });
     for (const Along along : kAxes) check(x, along);
   }
 }
@@ -48,7 +53,8 @@ TEST_P(Aggregate, ExtremesAndTheirFirstIndex) {
         device(), [](Random& random) { return random.between(-200, -1); },
         [&](const Matrix<T>& x, Along along) {
           EXPECT_TRUE(along.reduce<T>(device(), aggregate::max{}, x).is(along.each(x, largest)));
-          EXPECT_TRUE(along.reduce<int>(device(), aggregate::argmax{}, x).is(along.each(x, first_largest)));
+          EXPECT_TRUE(
+              along.reduce<int>(device(), aggregate::argmax{}, x).is(along.each(x, first_largest)));
         });
   };
   check(float{});
@@ -59,7 +65,8 @@ TEST_P(Aggregate, ExtremesAndTheirFirstIndex) {
       device(), [](Random& random) { return random.between(1, 200); },
       [&](const Matrix<float>& x, Along along) {
         EXPECT_TRUE(along.reduce<float>(device(), aggregate::min{}, x).is(along.each(x, smallest)));
-        EXPECT_TRUE(along.reduce<int>(device(), aggregate::argmin{}, x).is(along.each(x, first_smallest)));
+        EXPECT_TRUE(
+            along.reduce<int>(device(), aggregate::argmin{}, x).is(along.each(x, first_smallest)));
       });
 }
 
@@ -126,7 +133,8 @@ TEST_P(Aggregate, MeanAndVarianceAtALargeOffset) {
                 std::abs(got.variance - variance) <= 40 * epsilon<T>() * variance) {
               return testing::AssertionSuccess();
             }
-            return testing::AssertionFailure() << got.mean << ", " << got.variance << " for " << variance;
+            return testing::AssertionFailure()
+                   << got.mean << ", " << got.variance << " for " << variance;
           }));
         });
   };
@@ -207,9 +215,10 @@ TEST_P(Aggregate, UsersOwn) {
   on_random_matrices<float>(
       device(), [](Random& random) { return random.one_in(20) ? -1 : 1; },
       [&](const Matrix<float>& x, Along along) {
-        EXPECT_TRUE(along.reduce<float>(device(), Product{}, x).is(along.each(x, [&](const Line& line) {
-          return negatives(line) % 2 == 0 ? 1 : -1;
-        })));
+        EXPECT_TRUE(
+            along.reduce<float>(device(), Product{}, x).is(along.each(x, [&](const Line& line) {
+              return negatives(line) % 2 == 0 ? 1 : -1;
+            })));
         Matrix<int> dst(device(), along.dst_layout(x));
         along.into(dst, aggregate::sum{}, IsNegative{}, saver::assign{}, x);
         EXPECT_TRUE(dst.is(along.each(x, negatives)));
@@ -219,9 +228,10 @@ TEST_P(Aggregate, UsersOwn) {
   on_random_matrices<half>(
       device(), [](Random& random) { return random.between(0, 15); },
       [&](const Matrix<half>& x, Along along) {
-        EXPECT_TRUE(along.reduce<int>(device(), Histogram{}, x).is(along.each(x, [](const Line& line) {
-          return 1000 * std::count(line.begin(), line.end(), 5) / line.size();
-        })));
+        EXPECT_TRUE(
+            along.reduce<int>(device(), Histogram{}, x).is(along.each(x, [](const Line& line) {
+              return 1000 * std::count(line.begin(), line.end(), 5) / line.size();
+            })));
       });
 }
 

@@ -100,7 +100,8 @@ TEST_P(Apply, UnaryReadsAndWrites) {
   for_each_type([&](auto element) {
     for (int trial = 0; trial < 60; ++trial) {
       const Layout shape = random.shape(3000);
-      auto a = whole_numbers<decltype(element)>(device(), random.layout(shape.rows, shape.cols), random);
+      auto a =
+          whole_numbers<decltype(element)>(device(), random.layout(shape.rows, shape.cols), random);
       const auto old = a;
       with_templates([&](auto on) { on.unary(Weigh{}, a.data(), a.rows(), a.cols(), a.ld()); });
       ASSERT_TRUE(a.is([&](int i, int j) { return 2 * old(i, j) + 1; }));
@@ -135,7 +136,9 @@ TEST_P(Apply, EachOperandMisalignedOnItsOwn) {
   Random random(5);
   for (int shifted = 0; shifted < 3; ++shifted) {
     for (int shift = 0; shift < 8; ++shift) {
-      const auto layout = [&](int operand) { return Layout{9, 46, 0, operand == shifted ? shift : 0}; };
+      const auto layout = [&](int operand) {
+        return Layout{9, 46, 0, operand == shifted ? shift : 0};
+      };
       Matrix<bfloat16> a(device(), layout(0));
       const auto b = whole_numbers<bfloat16>(device(), layout(1), random);
       const auto c = whole_numbers<bfloat16>(device(), layout(2), random);
@@ -173,14 +176,18 @@ TEST_P(Apply, ResultDoesNotDependOnPosition) {
     Random random(6);
     for (int cols = 1; cols < 150; ++cols) {
       Matrix<T> out(device(), random.layout(3, cols));
-      hl::apply(Swish{}, out.view(), Matrix<T>(device(), maybe_broadcast(random, {3, cols}), value).view());
+      hl::apply(Swish{}, out.view(),
+                Matrix<T>(device(), maybe_broadcast(random, {3, cols}), value).view());
       ASSERT_TRUE(out.is(single));
     }
   });
 }
 
 struct ReadsAfterWriting {
-  HL_HOST_DEVICE void operator()(float& a, const float& b) const { a = 5; a += b; }
+  HL_HOST_DEVICE void operator()(float& a, const float& b) const {
+    a = 5;
+    a += b;
+  }
 };
 
 TEST_P(Apply, InPlaceEqualsOutOfPlace) {
@@ -197,8 +204,10 @@ TEST_P(Apply, InPlaceEqualsOutOfPlace) {
 struct DividesBySeven {
   int* seen_other;
 
-  HL_HOST_DEVICE void operator()(int& a, int b) const { if (b != 7) *seen_other = 1;
- a = 700 / b; }
+  HL_HOST_DEVICE void operator()(int& a, int b) const {
+    if (b != 7) *seen_other = 1;
+    a = 700 / b;
+  }
 };
 
 TEST_P(Apply, FunctorSeesOnlyTheCallersValues) {
@@ -215,7 +224,10 @@ TEST_P(Apply, FunctorSeesOnlyTheCallersValues) {
 }
 
 struct WeighFive {
-  HL_HOST_DEVICE void operator()(double& out, double a, double b, double c, double d, double e) const { out = a + 2 * b + 3 * c + 4 * d + 5 * e; }
+  HL_HOST_DEVICE void operator()(double& out, double a, double b, double c, double d,
+                                 double e) const {
+    out = a + 2 * b + 3 * c + 4 * d + 5 * e;
+  }
 };
 
 TEST_P(Apply, SixOperands) {
@@ -226,7 +238,8 @@ TEST_P(Apply, SixOperands) {
   const std::vector<Matrix<double>> in = {input(37, 700), input(1, 700), input(37, 1), input(1, 1),
                                           input(37, 700)};
   Matrix<double> out(device(), {37, 700});
-  hl::apply(WeighFive{}, out.view(), in[0].view(), in[1].view(), in[2].view(), in[3].view(), in[4].view());
+  hl::apply(WeighFive{}, out.view(), in[0].view(), in[1].view(), in[2].view(), in[3].view(),
+            in[4].view());
   EXPECT_TRUE(out.is([&](int i, int j) {
     double sum = 0;
     for (int k = 0; k < 5; ++k) sum += (k + 1) * in[k](i, j);
@@ -236,7 +249,8 @@ TEST_P(Apply, SixOperands) {
 
 // Past any last-level cache, where the CPU streams its stores.
 TEST_P(Apply, LargeOutputs) {
-  if (GetParam() == Target::avx2 && !requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  if (GetParam() == Target::avx2 && !requested("HL_TEST_HUGE"))
+    GTEST_SKIP() << "set HL_TEST_HUGE=1";
   for (const Layout layout : {Layout{1, 9000001, 0, 1}, {2200, 4099, 0, 3}, {1300000, 7}}) {
     Matrix<float> out(device(), layout);
     const Matrix<float> b(device(), layout, [](int i, int j) { return (i + j) % 1000; });

@@ -104,7 +104,8 @@ TEST_F(Threads, PassOnAnError) {
   fixed.back() = 1;
   const auto moves = [](float& a, float& b) { a = std::exchange(b, 0); };
   EXPECT_THAT(error_of([&] {
-                hl_cpu_apply_binary_op(moves, x.data(), std::as_const(fixed).data(), 1, kLarge, 0, 0);
+                hl_cpu_apply_binary_op(moves, x.data(), std::as_const(fixed).data(), 1, kLarge, 0,
+                                       0);
               }),
               testing::HasSubstr("changed B"));
   EXPECT_EQ(fixed.back(), 1);
@@ -129,8 +130,8 @@ TEST(Scratch, IsSmallAndAllocatedOnce) {
         std::vector<float> out(500000);
         const auto allocated_by_calls = [&] {
           const int64_t before = aligned_bytes_allocated;
-          hl_cpu_matrix_column_op(aggregate::variance{}, map::identity{}, saver::assign{}, shape.rows,
-                                  shape.cols, out.data(), x.data(), shape.cols);
+          hl_cpu_matrix_column_op(aggregate::variance{}, map::identity{}, saver::assign{},
+                                  shape.rows, shape.cols, out.data(), x.data(), shape.cols);
           hl_cpu_matrix_row_op(aggregate::variance{}, map::identity{}, saver::assign{}, shape.rows,
                                shape.cols, out.data(), 1, x.data(), shape.cols);
           return aligned_bytes_allocated - before;
@@ -147,7 +148,8 @@ template <class T>
 void check_against_guard_pages() {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t usable = 16 * page;
-  auto* region = static_cast<char*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* region = static_cast<char*>(
+      mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ASSERT_EQ(mprotect(region + page, usable, PROT_READ | PROT_WRITE), 0);
   Random random(1);
   for (int trial = 0; trial < 400; ++trial) {
@@ -161,8 +163,8 @@ void check_against_guard_pages() {
     std::vector<float> by_column(shape.cols);
     hl_cpu_matrix_row_op(aggregate::sum{}, map::identity{}, saver::assign{}, shape.rows, shape.cols,
                          by_row.data(), 1, x, ld);
-    hl_cpu_matrix_column_op(aggregate::sum{}, map::identity{}, saver::assign{}, shape.rows, shape.cols,
-                            by_column.data(), x, ld);
+    hl_cpu_matrix_column_op(aggregate::sum{}, map::identity{}, saver::assign{}, shape.rows,
+                            shape.cols, by_column.data(), x, ld);
     ASSERT_THAT(by_row, testing::Each(shape.cols));
     ASSERT_THAT(by_column, testing::Each(shape.rows));
   }
@@ -194,7 +196,8 @@ TEST(Cgroup, TheTightestQuotaAboveTheProcessCounts) {
   EXPECT_EQ(limit_with({}), std::nullopt);
   EXPECT_EQ(limit_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}),
             std::nullopt);
-  EXPECT_EQ(limit_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "50000 100000\n"}}), 1);
+  EXPECT_EQ(
+      limit_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "50000 100000\n"}}), 1);
   EXPECT_EQ(limit_with({{"proc/self/cgroup", "0::/a/b:c\n"},
                         {"sys/fs/cgroup/a/cpu.max", "450000 100000\n"},
                         {"sys/fs/cgroup/a/b:c/cpu.max", "800000 100000\n"}}),

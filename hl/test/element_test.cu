@@ -14,7 +14,8 @@ double spelled(int bits) {
   constexpr int kBias = (1 << (14 - kFraction)) - 1;
   const int exponent = (bits & 0x7fff) >> kFraction;
   const int significand = (bits & ((1 << kFraction) - 1)) + (exponent > 0 ? 1 << kFraction : 0);
-  return std::ldexp(bits >= 0x8000 ? -significand : significand, std::max(exponent, 1) - kBias - kFraction);
+  return std::ldexp(bits >= 0x8000 ? -significand : significand,
+                    std::max(exponent, 1) - kBias - kFraction);
 }
 
 template <class T>
@@ -35,13 +36,15 @@ void check_widening(harness::Device& device) {
   EXPECT_TRUE(wide.is([](int, int j) { return value_of<T>(j); }));
 }
 
-// Rows: just short of the midpoint to the next value, on it, and just past it; then their negatives.
+// Rows: just short of the midpoint to the next value, on it, and just past it; then their
+// negatives.
 template <class T>
 void check_rounding(harness::Device& device) {
   const Layout layout{6, kInfinityBits<T>};
   const auto sign = [](int i) { return i < 3 ? 0 : 0x8000; };
   const Matrix<float> wide(device, layout, [&](int i, int j) {
-    const auto middle = static_cast<float>((spelled<T>(sign(i) + j) + spelled<T>(sign(i) + j + 1)) / 2);
+    const auto middle =
+        static_cast<float>((spelled<T>(sign(i) + j) + spelled<T>(sign(i) + j + 1)) / 2);
     return std::nextafter(middle, static_cast<float>(i % 3) * middle);
   });
   Matrix<T> narrow(device, layout);

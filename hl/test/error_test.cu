@@ -23,15 +23,18 @@ TEST_P(Refusal, BadArgumentsOfApply) {
     const auto problem = [&](auto in, int rows, int cols, int lda, int ldb) {
       return error_of([&] { on.binary(binary::copy{}, out, in, rows, cols, lda, ldb); });
     };
-    EXPECT_EQ(problem(b.data(), -1, 3, 3, 3), std::string(on_gpu() ? "hl_gpu" : "hl_cpu") +
-                                                  "_apply_binary_op: dimM is -1, which is negative");
+    EXPECT_EQ(problem(b.data(), -1, 3, 3, 3),
+              std::string(on_gpu() ? "hl_gpu" : "hl_cpu") +
+                  "_apply_binary_op: dimM is -1, which is negative");
     EXPECT_THAT(problem(b.data(), 3, -2, 3, 3), HasSubstr("dimN is -2"));
     EXPECT_THAT(problem(b.data(), 3, 3, 2, 3), EndsWith("lda is 2, less than the row length of 3"));
     EXPECT_THAT(problem(b.data(), 3, 3, 3, -3), HasSubstr("ldb is -3"));
     EXPECT_THAT(problem(nullptr, 3, 3, 3, 3), EndsWith("B is null, but has shape 3 x 3"));
-    EXPECT_THAT(problem(reinterpret_cast<float*>(reinterpret_cast<char*>(b.data()) + 1), 1, 1, 1, 1),
-                HasSubstr("not aligned to its 4-byte type"));
-    EXPECT_THAT(problem(out + 1, 3, 2, 3, 3), AllOf(HasSubstr("the output A"), HasSubstr("overlaps B")));
+    EXPECT_THAT(
+        problem(reinterpret_cast<float*>(reinterpret_cast<char*>(b.data()) + 1), 1, 1, 1, 1),
+        HasSubstr("not aligned to its 4-byte type"));
+    EXPECT_THAT(problem(out + 1, 3, 2, 3, 3),
+                AllOf(HasSubstr("the output A"), HasSubstr("overlaps B")));
     EXPECT_THAT(error_of([&] { on.template binary<true>(binary::copy{}, out, out, 3, 3, 3, 3); }),
                 HasSubstr("overlaps B"));
   });
@@ -54,7 +57,8 @@ TEST_P(Refusal, BadArgumentsOfAggregates) {
     EXPECT_THAT(by_row(3, a.data() + 2, 3, 3), HasSubstr("overlaps A"));
   });
   EXPECT_EQ(error_of([&] {
-              reduce_columns(aggregate::sum{}, map::identity{}, saver::assign{}, dst.view(), a.view());
+              reduce_columns(aggregate::sum{}, map::identity{}, saver::assign{}, dst.view(),
+                             a.view());
             }),
             "hl::reduce_columns: view 1 is 3 x 1, which does not match 1 x 3");
   EXPECT_TRUE(a.is_all(1));
@@ -73,7 +77,8 @@ TEST_P(Refusal, ViewsThatDoNotFit) {
     return error_of([&] { hl::apply(binary::copy{}, out, in); });
   };
   EXPECT_EQ(problem(a.view(), b.view()), "hl::apply: view 2 is 2 x 4, which does not match 3 x 4");
-  EXPECT_EQ(problem(row.view(), a.view()), "hl::apply: view 1 is 1 x 4, which does not match 3 x 4");
+  EXPECT_EQ(problem(row.view(), a.view()),
+            "hl::apply: view 1 is 1 x 4, which does not match 3 x 4");
   View<float> vast = a.view();
   vast.ld = int64_t{1} << 62;
   EXPECT_THAT(problem(vast, row.view()), HasSubstr("spans more than"));
@@ -99,7 +104,8 @@ TEST_P(Refusal, EmptyShapesAndUnusedStridesAreValid) {
 
 TEST_P(Refusal, ColumnBlocksOfOneMatrixDoNotOverlap) {
   Matrix<float> a(device(), {50, 42}, [](int i, int j) { return 100 * i + j; });
-  with_templates([&](auto on) { on.binary(binary::copy{}, a.data() + 21, a.data(), 50, 21, 42, 42); });
+  with_templates(
+      [&](auto on) { on.binary(binary::copy{}, a.data() + 21, a.data(), 50, 21, 42, 42); });
   EXPECT_TRUE(a.is([](int i, int j) { return 100 * i + j % 21; }));
 }
 
@@ -110,7 +116,8 @@ TEST(Overlap, AgreesWithListingEveryElement) {
     const int rows = random.between(1, 5);
     const int cols = random.between(1, 4);
     const auto any_view = [&](int view_rows, int view_cols) {
-      return cpu_view(&memory[random.between(0, 25)], view_rows, view_cols, view_cols + random.between(0, 7));
+      return cpu_view(&memory[random.between(0, 25)], view_rows, view_cols,
+                      view_cols + random.between(0, 7));
     };
     const View<float> out = any_view(rows, cols);
     const View<float> in = any_view(random.one_in(5) ? 1 : rows, random.one_in(5) ? 1 : cols);
@@ -132,7 +139,8 @@ TEST(Overlap, AgreesWithListingEveryElement) {
 TEST(NoGpu, CallsFailClearly) {
   if (gpu::available()) GTEST_SKIP() << "there is a GPU";
   float x = 0;
-  EXPECT_THAT(error_of([&] { hl::apply(unary::square{}, gpu_view(&x, 1, 1)); }), StartsWith("hl::apply: "));
+  EXPECT_THAT(error_of([&] { hl::apply(unary::square{}, gpu_view(&x, 1, 1)); }),
+              StartsWith("hl::apply: "));
   EXPECT_THAT(error_of(gpu::synchronize), StartsWith("hl::gpu::synchronize: "));
 }
 

@@ -25,14 +25,15 @@ void check(harness::Device& device, Op op, Formula formula) {
   const auto expected = [&](int, int j) {
     return static_cast<float>(formula(kFirst[j], kSecond[j], kFirst[j], kThird[j]));
   };
-  EXPECT_TRUE(a.is_near(expected, [&](int i, int j) { return 1e-6 * std::abs(expected(i, j)) + 1e-44; }))
-      << typeid(op).name();
+  EXPECT_TRUE(a.is_near(expected, [&](int i, int j) {
+    return 1e-6 * std::abs(expected(i, j)) + 1e-44;
+  })) << typeid(op).name();
 }
 
-#define HL_CHECK(count, op, formula)                                                      \
-  check<count>(device(), op,                                                              \
-               []([[maybe_unused]] double a, [[maybe_unused]] double b,                   \
-                  [[maybe_unused]] double c, [[maybe_unused]] double d) { return formula; })
+#define HL_CHECK(count, op, formula)                                                               \
+  check<count>(device(), op,                                                                       \
+               []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c, \
+                  [[maybe_unused]] double d) { return formula; })
 
 double unless_nan(double x, double y, double result) {
   return std::isunordered(x, y) ? kNan : result;

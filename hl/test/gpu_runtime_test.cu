@@ -21,7 +21,9 @@ struct SplitSums {
   static constexpr int kCols = 1000;
 
   explicit SplitSums(harness::Device& device)
-      : x(device, {kRows, kCols}, constant(0)), by_column(device, {1, kCols}), total(device, {1, 1}) {}
+      : x(device, {kRows, kCols}, constant(0)),
+        by_column(device, {1, kCols}),
+        total(device, {1, 1}) {}
 
   // Each kernel depends on the one before.
   void step() const {
@@ -203,7 +205,8 @@ TEST_F(Gpu, AgreesWithTheCpu) {
       auto on_gpu = run(device());
       const double relative = is_16_bit_v<T> ? epsilon<T>() : 10 * epsilon<T>();
       for (size_t k = 0; k < on_cpu.size(); ++k) {
-        ASSERT_TRUE(on_gpu[k].is_near(on_cpu[k].fetch(), [&](int i, int j) { return relative * on_cpu[k](i, j); }));
+        ASSERT_TRUE(on_gpu[k].is_near(on_cpu[k].fetch(),
+                                      [&](int i, int j) { return relative * on_cpu[k](i, j); }));
       }
     }
   };

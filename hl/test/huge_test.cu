@@ -26,8 +26,10 @@ TEST_P(Huge, Stride) {
   Matrix<half> by_column(device(), {1, 4});
   with_templates([&](auto on) {
     on.binary(binary::copy{}, memory.data(), values.data(), 3, 4, kLd, 4);
-    on.rows(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_row.data(), 1, memory.data(), kLd);
-    on.columns(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_column.data(), memory.data(), kLd);
+    on.rows(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_row.data(), 1,
+            memory.data(), kLd);
+    on.columns(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_column.data(),
+               memory.data(), kLd);
   });
   EXPECT_EQ(element_at(device(), memory.data() + int64_t{2} * kLd + 3), 11.0F);
   EXPECT_TRUE(by_row.is([](int i, int) { return 16 * i + 6; }));
@@ -44,8 +46,10 @@ TEST_P(Huge, ColumnPlusRow) {
   hl::apply(ternary::add{}, out.view(kRows, kCols), column.view(), row.view());
   Matrix<double> by_row(device(), {kRows, 1});
   Matrix<double> by_column(device(), {1, kCols});
-  reduce_rows(aggregate::mean{}, map::identity{}, saver::assign{}, by_row.view(), out.view(kRows, kCols));
-  reduce_columns(aggregate::mean{}, map::identity{}, saver::assign{}, by_column.view(), out.view(kRows, kCols));
+  reduce_rows(aggregate::mean{}, map::identity{}, saver::assign{}, by_row.view(),
+              out.view(kRows, kCols));
+  reduce_columns(aggregate::mean{}, map::identity{}, saver::assign{}, by_column.view(),
+                 out.view(kRows, kCols));
   EXPECT_TRUE(by_row.is([](int i, int) { return i + kCols - 1; }));
   EXPECT_TRUE(by_column.is([](int, int j) { return 2 * j + (kRows - 1) / 2.0; }));
 }
@@ -56,7 +60,8 @@ struct CountOnes {
 
 TEST_P(Huge, EveryElementIsWrittenAndRead) {
   if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
-  for (const Layout shape : {Layout{1, INT_MAX - 1}, {INT_MAX, 1}, {3, INT_MAX - 2}, {70001, 61357}}) {
+  for (const Layout shape :
+       {Layout{1, INT_MAX - 1}, {INT_MAX, 1}, {3, INT_MAX - 2}, {70001, 61357}}) {
     const int64_t count = int64_t{shape.rows} * shape.cols;
     const harness::Buffer<bfloat16> memory(device(), count + 1);
     const View<bfloat16> view = memory.view(shape.rows, shape.cols);

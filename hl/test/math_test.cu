@@ -17,7 +17,8 @@ double ulps(T got, long double exact) {
   // Infinity counts as the value after the largest, and stands for all beyond.
   const long double beyond = std::ldexp(1.0L, Limits::max_exponent);
   exact = std::clamp(exact, -beyond, beyond);
-  const int exponent = std::clamp(std::ilogb(exact), Limits::min_exponent - 1, Limits::max_exponent - 1);
+  const int exponent =
+      std::clamp(std::ilogb(exact), Limits::min_exponent - 1, Limits::max_exponent - 1);
   return static_cast<double>(std::abs(std::clamp<long double>(got, -beyond, beyond) - exact) /
                              std::ldexp(1.0L, exponent - Limits::digits + 1));
 }
@@ -27,13 +28,27 @@ template <class T>
 std::vector<double> arguments(uint32_t seed) {
   using Limits = std::numeric_limits<T>;
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  std::vector<double> values = {0.0, -0.0, 1, -1, kInf, -kInf, kNan, 89, 100, -104, -202, 88.7228,
-                                Limits::max(), Limits::lowest(), Limits::min(), Limits::denorm_min()};
+  std::vector<double> values = {0.0,
+                                -0.0,
+                                1,
+                                -1,
+                                kInf,
+                                -kInf,
+                                kNan,
+                                89,
+                                100,
+                                -104,
+                                -202,
+                                88.7228,
+                                Limits::max(),
+                                Limits::lowest(),
+                                Limits::min(),
+                                Limits::denorm_min()};
   Random random(seed);
   for (int i = 0; i < (requested("HL_TEST_HUGE") ? 250000 : 4000); ++i) {
-    values.insert(values.end(), {detail::bit_cast<T>(static_cast<Bits>(random.bits())),
-                                 random.uniform(-1, 1), random.uniform(-11, 11),
-                                 random.uniform(-110, 110)});
+    values.insert(values.end(),
+                  {detail::bit_cast<T>(static_cast<Bits>(random.bits())), random.uniform(-1, 1),
+                   random.uniform(-11, 11), random.uniform(-110, 110)});
   }
   return values;
 }
@@ -57,17 +72,17 @@ void check(harness::Device& device, const char* name, double bound, Op op, Refer
   }
 }
 
-#define HL_BOUND(name, float_ulps, double_ulps, call, formula)                               \
-  struct name##_of {                                                                         \
-    template <class T>                                                                       \
-    HL_HOST_DEVICE void operator()(T& out, T x, [[maybe_unused]] T y) const {                \
-      out = call;                                                                            \
-    }                                                                                        \
-  };                                                                                         \
-  TEST_P(MathFunction, name) {                                                               \
+#define HL_BOUND(name, float_ulps, double_ulps, call, formula)                                \
+  struct name##_of {                                                                          \
+    template <class T>                                                                        \
+    HL_HOST_DEVICE void operator()(T& out, T x, [[maybe_unused]] T y) const {                 \
+      out = call;                                                                             \
+    }                                                                                         \
+  };                                                                                          \
+  TEST_P(MathFunction, name) {                                                                \
     const auto exact = [](long double x, [[maybe_unused]] long double y) { return formula; }; \
-    check<float>(device(), #name, float_ulps, name##_of{}, exact);                           \
-    check<double>(device(), #name, double_ulps, name##_of{}, exact);                         \
+    check<float>(device(), #name, float_ulps, name##_of{}, exact);                            \
+    check<double>(device(), #name, double_ulps, name##_of{}, exact);                          \
   }
 #define HL_LIBM_BOUND(name, float_ulps, double_ulps) \
   HL_BOUND(name, float_ulps, double_ulps, hl::name(x), std::name(x))

@@ -47,7 +47,8 @@ TEST_P(Reduce, TwoInputsWithTheirOwnLayouts) {
       const Layout shape = random.shape(trial < 90 ? 20000 : 400000);
       const auto a = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 3);
       const auto b = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 3);
-      const Matrix<float> difference(device(), shape, [&](int i, int j) { return a(i, j) - b(i, j); });
+      const Matrix<float> difference(device(), shape,
+                                     [&](int i, int j) { return a(i, j) - b(i, j); });
       for (const Along along : kAxes) {
         Matrix<int> dst(device(), along.dst_layout(a));
         along.into(dst, WeightedByIndex{}, map::subtract{}, saver::assign{}, a, b);
@@ -75,7 +76,8 @@ TEST_P(Reduce, EveryWidth) {
       });
     }
     double total = 0;
-    EXPECT_TRUE(sums.is([&](int i, int j) { return total = (j == 0 ? 0 : total) + x(i, j) * (j % 97 + 1); }));
+    EXPECT_TRUE(sums.is(
+        [&](int i, int j) { return total = (j == 0 ? 0 : total) + x(i, j) * (j % 97 + 1); }));
   };
   check(float{});
   check(bfloat16{});
@@ -91,7 +93,8 @@ TEST_P(Reduce, ExtremeShapes) {
   for (const Layout layout : layouts) {
     const auto x = whole_numbers<float>(device(), layout, random);
     for (const Along along : kAxes) {
-      ASSERT_TRUE(along.reduce<int>(device(), WeightedByIndex{}, x).is(along.each(x, weighted_by_index)))
+      ASSERT_TRUE(
+          along.reduce<int>(device(), WeightedByIndex{}, x).is(along.each(x, weighted_by_index)))
           << layout;
     }
   }
@@ -103,18 +106,20 @@ TEST_P(Reduce, FixedSignatures) {
   Matrix<float> by_row(device(), {3, 1, 4});
   Matrix<float> by_column(device(), {1, 20});
   with_templates([&](auto on) {
-    on.rows(aggregate::max{}, map::identity{}, saver::assign{}, 3, 20, by_row.data(), 5, a.data(), 32);
+    on.rows(aggregate::max{}, map::identity{}, saver::assign{}, 3, 20, by_row.data(), 5, a.data(),
+            32);
     EXPECT_TRUE(by_row.is_all(19));
-    on.rows(aggregate::sum{}, map::multiply{}, saver::assign{}, 3, 20, by_row.data(), 5, a.data(), 32,
-            b.data(), 21);
+    on.rows(aggregate::sum{}, map::multiply{}, saver::assign{}, 3, 20, by_row.data(), 5, a.data(),
+            32, b.data(), 21);
     EXPECT_TRUE(by_row.is([](int i, int) { return 190 * i; }));
-    on.template rows<saver::add>(aggregate::sum{}, map::multiply{}, 3, 20, by_row.data(), 5, a.data(),
-                                 32, b.data(), 21);
+    on.template rows<saver::add>(aggregate::sum{}, map::multiply{}, 3, 20, by_row.data(), 5,
+                                 a.data(), 32, b.data(), 21);
     EXPECT_TRUE(by_row.is([](int i, int) { return 380 * i; }));
-    on.columns(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 20, by_column.data(), a.data(), 32);
+    on.columns(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 20, by_column.data(),
+               a.data(), 32);
     EXPECT_TRUE(by_column.is([](int, int j) { return 3 * j; }));
-    on.columns(aggregate::sum{}, map::multiply{}, saver::add{}, 3, 20, by_column.data(), a.data(), 32,
-               b.data(), 21);
+    on.columns(aggregate::sum{}, map::multiply{}, saver::add{}, 3, 20, by_column.data(), a.data(),
+               32, b.data(), 21);
     EXPECT_TRUE(by_column.is([](int, int j) { return 6 * j; }));
   });
 }
@@ -133,7 +138,8 @@ TEST_P(Reduce, ScaleIgnoresTheOldValueOnlyAtZero) {
 TEST_P(Reduce, SumsDoNotStall) {
   const Matrix<float> ones(device(), {20000000, 2}, constant(1));
   Matrix<float> sums(device(), {1, 2});
-  reduce_columns(aggregate::sum{}, map::identity{}, saver::assign{}, sums.view(), ones.const_view());
+  reduce_columns(aggregate::sum{}, map::identity{}, saver::assign{}, sums.view(),
+                 ones.const_view());
   EXPECT_TRUE(sums.is_all(20000000));
   with_templates([&](auto on) {
     on.rows(aggregate::sum{}, map::identity{}, saver::assign{}, 1, 40000000, sums.data(), 1,
@@ -157,13 +163,15 @@ TEST_P(Reduce, SumsErrLikePairwiseSummation) {
 
 TEST_P(Reduce, SixteenBitTypesAccumulateInFloat) {
   for (const Along along : kAxes) {
-    const auto x = along.single<half>(device(), {32000, 32000, 32000, 32000, -32000, -32000, -32000, -32000});
+    const auto x =
+        along.single<half>(device(), {32000, 32000, 32000, 32000, -32000, -32000, -32000, -32000});
     EXPECT_TRUE(along.reduce<half>(device(), aggregate::sum{}, x).is_all(0));
   }
 }
 
 TEST_P(Reduce, BitsDependOnNeitherThreadsNorAlignment) {
-  for (const Layout shape : {Layout{1024, 50}, {20000, 50}, {5, 200001}, {9001, 301}, {300, 5000}}) {
+  for (const Layout shape :
+       {Layout{1024, 50}, {20000, 50}, {5, 200001}, {9001, 301}, {300, 5000}}) {
     const auto make = [&](int before) {
       Random random(5);
       return uniform<float>(device(), {shape.rows, shape.cols, 0, before}, random, -1, 1);

@@ -133,7 +133,8 @@ TEST(RolesOnCpu, AnOperandLeftAloneMayBeReadOnlyMemory) {
   ASSERT_NE(page, MAP_FAILED);
   for (const int cols : {7, 64, 133}) {
     std::vector<float> out(size_t{9} * cols);
-    hl_cpu_apply_binary_op(AllReferences{}, out.data(), static_cast<float*>(page), 9, cols, cols, 200);
+    hl_cpu_apply_binary_op(AllReferences{}, out.data(), static_cast<float*>(page), 9, cols, cols,
+                           200);
     EXPECT_THAT(out, testing::Each(1.0F));
   }
   munmap(page, kBytes);

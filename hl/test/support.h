@@ -62,10 +62,10 @@ class OnGpuOnly : public testing::Test {
 
 std::string target_name(const testing::TestParamInfo<Target>& info);
 
-#define HL_TEST_ON_EACH_TARGET(Suite)                                                              \
-  class Suite : public OnEachTarget {};                                                            \
-  INSTANTIATE_TEST_SUITE_P(                                                                        \
-      On, Suite, testing::Values(Target::baseline, Target::avx2, Target::avx512, Target::gpu),     \
+#define HL_TEST_ON_EACH_TARGET(Suite)                                                          \
+  class Suite : public OnEachTarget {};                                                        \
+  INSTANTIATE_TEST_SUITE_P(                                                                    \
+      On, Suite, testing::Values(Target::baseline, Target::avx2, Target::avx512, Target::gpu), \
       target_name)
 
 template <class Body>
@@ -110,7 +110,9 @@ class Random {
   explicit Random(uint32_t seed) : engine_(seed) {}
 
   int between(int low, int high) { return std::uniform_int_distribution(low, high)(engine_); }
-  double uniform(double low, double high) { return std::uniform_real_distribution(low, high)(engine_); }
+  double uniform(double low, double high) {
+    return std::uniform_real_distribution(low, high)(engine_);
+  }
   bool one_in(int n) { return between(1, n) == 1; }
   uint64_t bits() { return engine_(); }
 
@@ -224,7 +226,8 @@ class Matrix {
 
   template <class ValueAt>
   static std::vector<T> filled(const Layout& layout, ValueAt value_at) {
-    const size_t end = layout.rows > 0 ? index(layout, layout.rows - 1, layout.cols) : layout.before;
+    const size_t end =
+        layout.rows > 0 ? index(layout, layout.rows - 1, layout.cols) : layout.before;
     std::vector<T> values(end + layout.after, poison());
     for (int i = 0; i < layout.rows; ++i) {
       for (int j = 0; j < layout.cols; ++j) {

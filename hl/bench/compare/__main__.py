@@ -22,7 +22,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--dtypes", help="floating types, as for hl_bench")
     parser.add_argument("--shapes", help="as for hl_bench")
     parser.add_argument("--threads", default="0", help="CPU thread counts, such as 1,4")
-    parser.add_argument("--programs", type=Path, default=Path("build/bin"), help="hl_bench's folder")
+    parser.add_argument(
+        "--programs", type=Path, default=Path("build/bin"), help="hl_bench's folder"
+    )
     parser.add_argument("--out", type=Path, default=Path("build/compare"), help="for the results")
     arguments = parser.parse_args()
     arguments.device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")

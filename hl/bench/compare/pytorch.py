@@ -30,8 +30,8 @@ FORMULAS: dict[str, Function] = {
 EAGER_INTO: dict[str, Function] = {
     "sigmoid": lambda out, x: torch.sigmoid(x, out=out),
     "tanh": lambda out, x: torch.tanh(x, out=out),
-    "gelu": lambda out, x: torch._C._nn.gelu(x, out=out),  # type: ignore[call-arg]
-    "mish": lambda out, x: torch._C._nn.mish(x, out=out),  # type: ignore[attr-defined]
+    "gelu": lambda out, x: torch._C._nn.gelu(x, out=out),
+    "mish": lambda out, x: torch._C._nn.mish(x, out=out),
     "bias_add": lambda out, x, y: torch.add(x, y, out=out),
     "custom": lambda out, x, y: torch.add(y * functional.mish(x), x, alpha=0.5, out=out),
     "row_sum": lambda out, x: torch.sum(x, 1, out=out),
@@ -43,7 +43,9 @@ EAGER_INTO: dict[str, Function] = {
 
 def compiled(function: Function) -> Function:
     torch.compiler.reset()
-    return torch.compile(function, dynamic=False, fullgraph=True)
+    # Unless it is an option, the cache hands back a kernel built for another thread count.
+    options = {"cpp.threads": torch.get_num_threads()}
+    return torch.compile(function, dynamic=False, fullgraph=True, options=dict(options))
 
 
 def time_on_cpu(cell: Cell, use_compiler: bool) -> Timing:

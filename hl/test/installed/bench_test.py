@@ -1,0 +1,66 @@
+"""hl_bench's output and its refusals."""
+
+import csv
+import math
+
+from support import BENCH, Case, has_gpu
+
+
+def noise(index):
+    mixed = (index + 1) * 0x9E3779B1 % 2**32
+    return ((mixed ^ mixed >> 15) * 0x2C1B3C6D % 2**32 >> 8) / 2**21 - 4
+
+
+class Bench(Case):
+    def rows(self, *flags):
+        return list(csv.DictReader(self.succeed(BENCH, "--format=csv", *flags).splitlines()))
+
+    def test_one_row_for_each_cell(self):
+        rows = self.rows(
+            "--device=cpu", "--ops=sigmoid,col_sum", "--shapes=1000x33/40,64x4096", "--threads=1"
+        )
+        self.assertEqual(
+            [(row["op"], row["rows"], row["cols"], row["ld"], row["bytes"]) for row in rows],
+            [
+                ("sigmoid", "1000", "33", "40", "264000"),
+                ("sigmoid", "64", "4096", "4096", "2097152"),
+                ("col_sum", "1000", "33", "40", "132132"),
+                ("col_sum", "64", "4096", "4096", "1064960"),
+            ],
+        )
+        for row in rows:
+            self.assertEqual((row["device"], row["dtype"], row["threads"]), ("cpu", "float32", "1"))
+            self.assertGreater(min(float(row["us"]), float(row["ceiling_us"])), 0)
+
+    def test_times_the_op_that_it_names(self):
+        x = [noise(k) for k in (0, 1, 5, 6)]
+        y = [noise(65521 + k) for k in (0, 1, 5, 6)]
+        mish = [v * math.tanh(math.log1p(math.exp(v))) for v in x]
+        expected = {
+            "gelu": [v * (1 + math.erf(v / math.sqrt(2))) / 2 for v in x],
+            "custom": [w * m + v / 2 for v, w, m in zip(x, y, mish, strict=True)],
+            "bias_add": [v + y[k % 2] for k, v in enumerate(x)],
+            "row_scale": [v * y[k // 2] for k, v in enumerate(x)],
+            "row_dot": [x[0] * y[0] + x[1] * y[1], x[2] * y[2] + x[3] * y[3]],
+            "col_sum": [x[0] + x[2], x[1] + x[3]],
+        }
+        for device in ["cpu", "cuda"] if has_gpu() else ["cpu"]:
+            flags = ["--shapes=2x2/5", "--samples=4", "--pad_outputs", f"--device={device}"]
+            for row in self.rows(f"--ops={','.join(expected)}", *flags):
+                for got, wanted in zip(row["samples"].split(), expected[row["op"]], strict=True):
+                    self.assertAlmostEqual(float(got), wanted, 5, row["op"])
+
+    def test_bad_flags_are_named(self):
+        for flag, message in [
+            ("--ops=sigmoyd", 'unknown op "sigmoyd"; choose from copy'),
+            ("--dtypes=float", 'unknown dtype "float"'),
+            ("--shapes=12", "not of the form"),
+            ("--shapes=0x4", "outside 1 to"),
+            ("--shapes=4x4/3", "leading dimension"),
+            ("--shapes=2000000000x2000000000", "more than 2^40"),
+            ("--device=tpu", "cpu or cuda"),
+            ("--format=xml", "table or csv"),
+            ("--threads=-1", "count is -1"),
+            ("sigmoid", "unexpected argument"),
+        ]:
+            self.refuse(message, BENCH, "--device=cpu", flag)

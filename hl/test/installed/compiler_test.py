@@ -1,0 +1,76 @@
+"""What compiles, what must not, and what the compiler makes of a functor."""
+
+import platform
+import re
+import unittest
+
+from support import CXX, NVCC, Case, attempt
+
+SUM = "hl::aggregate::sum{}, hl::map::identity{}, hl::saver::assign{}, 1, 1"
+HOST_ONLY = """
+struct Twice { void operator()(float& a) const { a *= 2; } };
+struct Product {
+  float init() const { return 1; }
+  float operator()(float a, float b) const { return a * b; }
+};
+"""
+PRODUCT = "Product{}, hl::map::identity{}, hl::saver::assign{}, 1, 1"
+
+
+class Compiler(Case):
+    def command(self, suffix, statements, declarations=""):
+        text = f"#include <hl_matrix_apply.cuh>\n{declarations}\n"
+        text += f"void f(float* a, [[maybe_unused]] float* b) {{ {statements}; }}\n"
+        source = self.write("user" + suffix, text)
+        return self.compile_command(source, "-c", "-o", self.folder / "user.o")
+
+    def test_gpu_templates_need_nvcc(self):
+        for call in [
+            "hl_gpu_apply_unary_op(hl::unary::exp{}, a, 1, 1, 1)",
+            f"hl_gpu_matrix_row_op({SUM}, a, 1, b, 1)",
+            f"hl_gpu_matrix_column_op({SUM}, a, b, 1)",
+        ]:
+            self.refuse("must be compiled by nvcc", *self.command(".cpp", call))
+
+    def test_mistakes_are_explained(self):
+        for call, message in [
+            ("hl_cpu_apply_unary_op([](float x) { return x; }, a, 1, 1, 1)", "writes nothing"),
+            ("hl_cpu_apply_unary_op(hl::binary::add{}, a, 1, 1, 1)", "one value for each operand"),
+            ("hl_cpu_apply_binary_op(hl::binary::add{}, a, (int*)b, 1, 1, 1, 1)", "one element"),
+            (f"hl_cpu_matrix_row_op({SUM.replace('sum', 'argmax')}, a, 1, b, 1)", "dst must have"),
+        ]:
+            self.refuse(message, *self.command(".cpp", call))
+
+    @unittest.skipUnless(NVCC, "no CUDA")
+    def test_host_functors_serve_only_the_cpu(self):
+        for call in [
+            "apply_unary_op(Twice{}, a, 1, 1, 1)",
+            f"matrix_row_op({PRODUCT}, a, 1, b, 1)",
+            f"matrix_column_op({PRODUCT}, a, b, 1)",
+        ]:
+            self.succeed(*self.command(".cu", "hl_cpu_" + call, HOST_ONLY))
+            command = self.command(".cu", "hl_gpu_" + call, HOST_ONLY)
+            command.remove("-Werror=all-warnings")
+            self.refuse("calling a __host__ function", *command)
+
+    # g++ says nothing when a loop stays scalar.
+    @unittest.skipUnless(platform.machine() == "x86_64", "reads x86 code")
+    def test_a_large_branching_functor_is_vectorised(self):
+        functor = """
+        template <class T> HL_HOST_DEVICE T mish(T x) { return x * hl::tanh(hl::softplus(x)); }
+        struct Large {
+          template <class T> HL_HOST_DEVICE void operator()(T& a, T b) const {
+            if (b > 1) a = mish(b); else a = b < 0 ? mish(b * b) : hl::sqrt(b) + LIBM;
+          }
+        };"""
+        libmvec = "clang" not in attempt(CXX, "--version").stdout
+        libmvec &= tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 35)
+        functor = functor.replace("LIBM", "hl::log(b)" if libmvec else "0")
+        calls = "hl_cpu_apply_binary_op(Large{}, a, b, 9, 9, 9, 9);"
+        calls += "hl_cpu_apply_binary_op(Large{}, (hl::half*)a, (hl::half*)b, 9, 9, 9, 9)"
+        for suffix in [".cpp", ".cu"] if NVCC else [".cpp"]:
+            self.succeed(*self.command(suffix, calls, functor))
+            code = self.succeed("objdump", "-d", self.folder / "user.o")
+            self.assertRegex(code, r"vdivps.*%zmm")
+            self.assertRegex(code, r"vdivps.*%ymm")
+            self.assertIsNone(re.search(r"divss", code), suffix)

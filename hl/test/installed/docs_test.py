@@ -1,0 +1,33 @@
+"""Each cpp or cuda block in the docs is a program, and the text block after it is its output."""
+
+import re
+
+from support import NVCC, PREFIX, ROOT, Case, has_gpu
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"^```(cpp|cuda)\n(.*?)^```\n(?:[^`]*```text\n(.*?)^```)?", re.M | re.S)
+
+
+class Docs(Case):
+    def test_examples_print_what_the_docs_say(self):
+        examples = [(page, *found) for page in PAGES for found in EXAMPLE.findall(page.read_text())]
+        self.assertTrue(examples)
+        for page, language, code, output in examples:
+            with self.subTest(page=page.name, output=output):
+                if language == "cuda" and not NVCC:
+                    self.skipTest("no CUDA")
+                source = self.write("example.cu" if language == "cuda" else "example.cpp", code)
+                if not has_gpu():
+                    output = re.sub(r"^GPU.*\n", "", output, flags=re.M)
+                self.assertEqual(self.build_and_run(source), output)
+
+    def test_the_cmake_example_builds(self):
+        blocks = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/building.md").read_text(), re.S)
+        self.write("CMakeLists.txt", blocks[0])
+        self.write("main.cpp", EXAMPLE.search((ROOT / "docs/functors.md").read_text())[2])
+        self.succeed(self.build_project(f"-DCMAKE_PREFIX_PATH={PREFIX}") / "app")
+
+    def test_links_lead_somewhere(self):
+        for page in PAGES:
+            for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
+                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")

@@ -1,0 +1,42 @@
+// The headers that hold kernels compile at run time, with nothing but cuda/std. Needs no GPU.
+
+#include <gtest/gtest.h>
+#include <nvrtc.h>
+
+#include <string>
+
+namespace {
+
+constexpr const char* kSource = R"(
+#include "hl/cuda/apply_kernel.cuh"
+#include "hl/cuda/column_reduce_kernel.cuh"
+#include "hl/cuda/row_reduce_kernel.cuh"
+#include "hl/ops/aggregate.h"
+#include "hl/ops/saver.h"
+using R = hl::detail::Reduction<hl::aggregate::log_sum_exp, hl::map::identity, hl::saver::assign,
+                                float, hl::half, 1>;
+)";
+
+TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
+  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90"}) {
+    nvrtcProgram program = nullptr;
+    ASSERT_EQ(nvrtcCreateProgram(&program, kSource, "kernels.cu", 0, nullptr, nullptr),
+              NVRTC_SUCCESS);
+    for (const char* kernel :
+         {"hl::gpu::apply_kernel<hl::gpu::Tiling::flat, hl::binary::sigmoid, hl::bfloat16, float>",
+          "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>"}) {
+      nvrtcAddNameExpression(program, kernel);
+    }
+    const char* options[] = {architecture, "-std=c++17", "-I" HL_SOURCE_DIR,
+                             "-I" HL_CUDA_INCLUDE_DIR, "-I" HL_CUDA_INCLUDE_DIR "/cccl"};
+    const nvrtcResult result = nvrtcCompileProgram(program, 5, options);
+    size_t size = 0;
+    nvrtcGetProgramLogSize(program, &size);
+    std::string log(size, '\0');
+    nvrtcGetProgramLog(program, log.data());
+    EXPECT_EQ(result, NVRTC_SUCCESS) << log;
+    nvrtcDestroyProgram(&program);
+  }
+}
+
+}  // namespace
