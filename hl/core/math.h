@@ -5,10 +5,11 @@
 #include "hl/core/math_float.h"
 
 // The functions of one argument that the C library has under the same name.
-#define HL_FOR_EACH_LIBM_FUNCTION(X)                                                            \
-  X(exp)                                                                                        \
-  X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(atan) X(tanh) X(erf) X(erfc) X(sqrt) \
-      X(floor) X(ceil) X(rint)
+// clang-format off
+#define HL_FOR_EACH_LIBM_FUNCTION(X)                                                           \
+  X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(atan) X(tanh) X(erf) X(erfc) \
+  X(sqrt) X(floor) X(ceil) X(rint)
+// clang-format on
 
 namespace hl {
 

@@ -26,6 +26,9 @@ HL_HOST_DEVICE HL_INLINE float log1p_unit(float u) {
                             -0.137541875F, 0.0792088285F, -0.0300683007F, 0.00536542246F);
 }
 
+// The rest serve the CPU: the GPU's library has hardware to help it.
+#ifndef __CUDACC_RTC__
+
 /// exp(x) = 2^exponent * (1 + fraction).
 struct SplitExp {
   int32_t exponent;
@@ -98,5 +101,7 @@ HL_INLINE float erfc_float(float x) {
       join_small_exp(split_exp(-upper * upper, rest));
   return x < 0.0F ? 2.0F - tail : tail;
 }
+
+#endif
 
 }  // namespace hl::detail

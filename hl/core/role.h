@@ -16,9 +16,9 @@ struct TypeList {};
 
 // Declared only, to name the parameters of a call operator.
 template <class Result, class Class, class... Param>
-TypeList<Param...> params_of(Result (Class::*)(Param...) const);
+HL_HOST_DEVICE TypeList<Param...> params_of(Result (Class::*)(Param...) const);
 template <class Result, class Class, class... Param>
-TypeList<Param...> params_of(Result (Class::*)(Param...));
+HL_HOST_DEVICE TypeList<Param...> params_of(Result (Class::*)(Param...));
 
 template <class Op, class = void>
 struct PlainParams {
@@ -43,11 +43,12 @@ struct TemplateParams<Op, TypeList<A...>,
 
 // Finds the parameters with the longest prefix of the operand types that the template accepts.
 template <class Op, class... Taken>
-auto longest_prefix_params(TypeList<Taken...> /*taken*/, TypeList<> /*rest*/) {
+HL_HOST_DEVICE auto longest_prefix_params(TypeList<Taken...> /*taken*/, TypeList<> /*rest*/) {
   return static_cast<typename TemplateParams<Op, TypeList<Taken...>>::type*>(nullptr);
 }
 template <class Op, class... Taken, class Next, class... Rest>
-auto longest_prefix_params(TypeList<Taken...> taken, TypeList<Next, Rest...> /*rest*/) {
+HL_HOST_DEVICE auto longest_prefix_params(TypeList<Taken...> taken,
+                                          TypeList<Next, Rest...> /*rest*/) {
   using Longer =
       decltype(longest_prefix_params<Op>(TypeList<Taken..., Next>{}, TypeList<Rest...>{}));
   if constexpr (stl::is_same_v<Longer, void*>) {
@@ -59,7 +60,7 @@ auto longest_prefix_params(TypeList<Taken...> taken, TypeList<Next, Rest...> /*r
 
 // A pointer to the TypeList of Op's parameters; void* if they cannot be told, as with overloads.
 template <class Op, class... Compute>
-auto find_params() {
+HL_HOST_DEVICE auto find_params() {
   using Plain = typename PlainParams<Op>::type;
   if constexpr (stl::is_void_v<Plain>) {
     return longest_prefix_params<Op>(TypeList<>{}, TypeList<Compute...>{});

@@ -32,6 +32,7 @@ inline bool waits_for_previous_kernel(const char* function, const void* kernel) 
 template <class Functor, class Args>
 void launch(const char* function, void (*kernel)(Functor, Args), const Grid& grid, Functor& functor,
             Args& args) {
+  static_assert(std::is_class_v<Functor>, "hl: a functor for the GPU must be a struct or a lambda");
   const auto* entry = reinterpret_cast<const void*>(kernel);
   cudaLaunchAttribute early_launch{};
   early_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;

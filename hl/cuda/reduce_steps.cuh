@@ -129,6 +129,8 @@ __device__ HL_INLINE State* shared_states() {
 /// from device code here makes leaving out HL_HOST_DEVICE a compile error.
 template <class R>
 __device__ HL_INLINE void require_device_functors(R& r) {
+  static_assert(stl::is_class_v<decltype(r.op)> && stl::is_class_v<decltype(r.saver)>,
+                "hl: a functor for the GPU must be a struct or a lambda");
   if (blockDim.x != 0) return;
   __builtin_unreachable();
   typename R::Compute x{};

@@ -34,7 +34,7 @@ endif()
 
 # Processors without AVX, and without AVX-512.
 if(HL_QEMU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  set(quick "*Functor.*:*Element.*:*Aggregate.UsersOwn*:*Reduce.Fixed*:*Apply.ResultDoesNot*:Bounds.*-*/gpu")
+  set(quick "*Functor.*:*Element.*:*Aggregate.UsersOwn*:*Reduce.Fixed*:*Apply.ResultDoesNot*-*/gpu")
   foreach(processor Nehalem Haswell)
     add_test(NAME Qemu.${processor} COMMAND
       "${HL_QEMU}" -cpu ${processor} $<TARGET_FILE:hl_test> --gtest_brief=1 "--gtest_filter=${quick}")

@@ -44,8 +44,10 @@ EAGER_INTO: dict[str, Function] = {
 def compiled(function: Function) -> Function:
     torch.compiler.reset()
     # Unless it is an option, the cache hands back a kernel built for another thread count.
-    options = {"cpp.threads": torch.get_num_threads()}
-    return torch.compile(function, dynamic=False, fullgraph=True, options=dict(options))
+    result: Function = torch.compile(
+        function, dynamic=False, fullgraph=True, options={"cpp.threads": torch.get_num_threads()}
+    )
+    return result
 
 
 def time_on_cpu(cell: Cell, use_compiler: bool) -> Timing:

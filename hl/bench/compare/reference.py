@@ -46,7 +46,7 @@ class Reference:
 
         self.exact = total(terms)
         self.scale = total([term.abs() for term in terms])
-        self.epsilon = torch.finfo(getattr(torch, cell.dtype)).eps
+        self.epsilon: float = torch.finfo(getattr(torch, cell.dtype)).eps
 
     def distances(self, samples: list[float]) -> torch.Tensor:
         distance = (torch.tensor(samples, dtype=torch.float64) - self.exact).abs()
