@@ -9,7 +9,7 @@ namespace hl::detail {
 namespace {
 
 template <class... Piece>
-std::string text(Piece... pieces) {
+std::string text(const Piece&... pieces) {
   std::ostringstream joined;
   joined.imbue(std::locale::classic());
   (joined << ... << pieces);

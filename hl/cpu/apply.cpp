@@ -165,7 +165,8 @@ class TileRunner {
 
 // Outputs that would push themselves out of the last-level cache anyway are stored past it.
 uint32_t streamable_outputs(const ApplyLayout& layout) {
-  static const int64_t cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  static const int64_t cache_bytes =
+      std::min<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), tuning::kMostCacheBytes);
   int64_t bytes = 0;
   uint32_t outputs = 0;
   for (int i = 0; i < layout.count; ++i) {

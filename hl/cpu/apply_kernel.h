@@ -4,6 +4,7 @@
 
 #include "hl/core/role.h"
 #include "hl/cpu/kernel_args.h"
+#include "hl/cpu/tuning.h"
 
 namespace hl::cpu {
 
@@ -31,6 +32,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
     const int64_t steps[] = {tile.operands[I].block_step...};
     uint32_t changed = 0;
     for (int64_t col = 0; col < cols; col += kLanes, ((data += steps[I]), ...)) {
+      if (__builtin_expect(streamed != 0, 0)) (prefetch_input<I>(data), ...);
       Blocks blocks;
       (load<Set>(data, block<I>(blocks).before), ...);
       HL_SIMD_LOOP
@@ -40,6 +42,14 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
       (finish<Set, I>(block<I>(blocks).after, data, guarded, streamed, changed), ...);
     }
     tile.changed |= changed;
+  }
+
+  // Into L2: streamed stores hold the buffers through which L1 would fetch.
+  template <int Index>
+  static HL_INLINE void prefetch_input(const void* data) {
+    if constexpr (detail::Roles<Op, T...>::of(Index) != detail::Role::output) {
+      __builtin_prefetch(static_cast<const char*>(data) + tuning::kStreamPrefetchBytes, 0, 2);
+    }
   }
 
   // With the two kept apart, the load of an output that the functor never reads is dead code.

@@ -38,7 +38,11 @@ Split split_with_strips(const Reducer& reducer, const ReduceTile& matrix, int wo
   if (workers > 1 || matrix.cols > widest) {
     int64_t strips = ceil_div(matrix.cols, widest);
     const int64_t balanced = int64_t{4} * workers;
-    if (workers > 1 && strips < balanced && runs >= balanced) {
+    // A strip for each worker saves merging across them, if memory serves strips that narrow.
+    const int64_t wide_strips = matrix.cols / tuning::kLeastStripCols;
+    if (workers > 1 && runs > 1 && strips < balanced &&
+        (runs >= balanced || wide_strips < workers)) {
+      strips = std::max(strips, std::min(ceil_div(balanced, runs), wide_strips));
       split.part_runs = 1;
       while (strips * (runs / (2 * split.part_runs)) >= balanced) split.part_runs *= 2;
       split.parts = ceil_div(runs, split.part_runs);

@@ -127,6 +127,12 @@ struct Avx512 : Avx2 {
     }
   }
 
+  HL_AVX512 static void stream_lines(void* to, const void* from, int bytes) {
+    for (int i = 0; i < bytes / 64; ++i) {
+      _mm512_stream_si512(static_cast<__m512i*>(to) + i, static_cast<const __m512i*>(from)[i]);
+    }
+  }
+
   HL_AVX512 static bool same(const void* a, const void* b, int bytes) {
     unsigned differing = 0;
     for (int i = 0; i < bytes / 64; ++i) {
@@ -227,6 +233,10 @@ HL_INLINE void stream(const Lanes<compute_t<T>>& from, T* to) {
 #ifdef __x86_64__
   Lanes<T> stored;
   store<Set>(from, stored.at);
+  if constexpr (std::is_same_v<Set, Avx512> && sizeof(T) >= 4) {
+    if (reinterpret_cast<uintptr_t>(to) % 64 == 0)
+      return Set::stream_lines(to, stored.at, sizeof(stored.at));
+  }
   stream_pieces(reinterpret_cast<const __m128i*>(stored.at), reinterpret_cast<__m128i*>(to),
                 std::make_index_sequence<sizeof(T) * kLanes / 16>{});
 #else

@@ -27,7 +27,7 @@ class States {
 
  private:
   using Word = word_t<State>;
-  static constexpr int kWords = sizeof(State) / sizeof(Word);
+  static constexpr int kWords = sizeof(State) / sizeof(Word);  // NOLINT(bugprone-sizeof-expression)
   static constexpr std::make_integer_sequence<int, kWords> kPositions{};
 
   // Word by word: g++ turns a copy of the whole state into wider integers, which stay scalar.
@@ -158,7 +158,7 @@ struct SaveKernel {
       Dst* dst = reinterpret_cast<Dst*>(tile.dst) + first * tile.dst_step;
       const auto count = static_cast<int>(std::min<int64_t>(kLanes, tile.results - first));
       const bool direct = count == kLanes && tile.dst_step == 1;
-      __builtin_prefetch(dst + tuning::kPrefetchBytes * 4 / sizeof(Dst), 1);
+      __builtin_prefetch(reinterpret_cast<char*>(dst) + 4 * tuning::kPrefetchBytes, 1);
       Lanes<Dst> staged;
       if (!direct) {
         for (int i = 0; i < kLanes; ++i) staged.at[i] = dst[i < count ? i * tile.dst_step : 0];

@@ -98,7 +98,7 @@ struct RowKernel {
       col = end;
     }
     for (; cols - col >= kLanes; col += kLanes) {
-      add<Set>(reduction, row.moved(0, col), kLanes, first_index + col, total);
+      add<Set, true>(reduction, row.moved(0, col), kLanes, first_index + col, total);
     }
     if (col < cols) add<Set>(reduction, row.moved(0, col), cols - col, first_index + col, total);
   }
@@ -109,8 +109,8 @@ struct RowKernel {
     StateBlock<R> runs[sizeof...(I)];
     (reset(reduction, runs[I]), ...);
     for (; col < end; col += kStep) {
-      (add<Set>(reduction, row.moved(0, col).moved(0, I * kLanes), kLanes,
-                first_index + col + I * kLanes, runs[I]),
+      (add<Set, true>(reduction, row.moved(0, col).moved(0, I * kLanes), kLanes,
+                      first_index + col + I * kLanes, runs[I]),
        ...);
     }
     merge(reduction, runs[0], runs[1]);
@@ -119,22 +119,16 @@ struct RowKernel {
     merge(reduction, total, runs[0]);
   }
 
-  template <class Set>
+  template <class Set, bool Whole = false>
   static HL_INLINE void add(R& reduction, Cursor<R> from, int count, int first_index,
                             StateBlock<R>& states) {
     InputLanes<R> inputs;
     inputs.template fetch<Set>(from, count);
-    if (count == kLanes) {
-      HL_SIMD_LOOP
-      for (int lane = 0; lane < kLanes; ++lane) {
-        states.set(lane, inputs.added(reduction, states.get(lane), lane, first_index + lane));
-      }
-    } else {
-      HL_SIMD_LOOP
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const int index = first_index + (lane < count ? lane : 0);
-        states.set_if(lane < count, lane, inputs.added(reduction, states.get(lane), lane, index));
-      }
+    HL_SIMD_LOOP
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const bool wanted = Whole || lane < count;
+      const int index = first_index + (wanted ? lane : 0);
+      states.set_if(wanted, lane, inputs.added(reduction, states.get(lane), lane, index));
     }
   }
 };

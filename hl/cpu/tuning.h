@@ -1,4 +1,5 @@
-// Every number in the CPU engines that was chosen by measurement: on an AMD EPYC (Zen 5), g++ 12.
+// Every number in the CPU engines that was chosen by measurement: with g++ 12, on an AMD EPYC
+// (Zen 5) and, for threads and streaming, also on a 16-core Intel Xeon.
 #pragma once
 
 #include "hl/core/config.h"
@@ -17,8 +18,14 @@ inline constexpr int64_t kNarrowCols = 64;
 inline constexpr int64_t kGroupRows = 16;
 /// Rows this long repay a separate head that aligns the rest of the output.
 inline constexpr int64_t kPeelCols = 1024;
+/// A last-level cache that reports more is shared with many other cores.
+inline constexpr int64_t kMostCacheBytes = int64_t{64} << 20;
+/// How far ahead inputs are prefetched while outputs are stored past the cache.
+inline constexpr int kStreamPrefetchBytes = 4096;
 /// The states of a strip of columns, which stay in L1.
 inline constexpr int kStripBytes = 16 << 10;
+/// Threads that can share rows instead do not take narrower strips than this.
+inline constexpr int64_t kLeastStripCols = 512;
 /// Rows that the column kernel reads side by side; prefetchers follow only so many.
 inline constexpr int kColumnStreams = 8;
 /// Rows this close together count as one stream.

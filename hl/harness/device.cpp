@@ -13,6 +13,7 @@ double Device::ceiling_us(int64_t bytes) {
   const std::shared_ptr<char> to = allocate(sets * slot);
   // Memory can move zeros faster than real data.
   std::vector<uint32_t> noise(1 << 16);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): runs should be alike.
   std::generate(noise.begin(), noise.end(), std::mt19937(1));
   fill_repeating(*this, from.get(), sets * slot, noise.data(), int64_t{sizeof(uint32_t)} << 16);
   return time_us(

@@ -17,7 +17,7 @@ const char* name(Isa isa) {
   return isa == Isa::avx2 ? "avx2" : "baseline";
 }
 
-Isa best_isa() {
+Isa best_isa() noexcept {
 #ifdef __x86_64__
   __builtin_cpu_init();
   // Every processor with AVX2 has F16C, which older compilers cannot ask for by name.

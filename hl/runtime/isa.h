@@ -14,7 +14,7 @@ enum class Isa {
 HL_API const char* name(Isa isa);
 
 /// The widest set that this processor and its operating system support.
-HL_API Isa best_isa();
+HL_API Isa best_isa() noexcept;
 
 /// The set in use, for the whole process; best_isa() unless set.
 HL_API Isa isa();

@@ -12,8 +12,9 @@ namespace {
 
 // A child of fork() would wait for ever on its parent's OpenMP threads, so stop them beforehand.
 // This is registered on loading, as the threads may be ones that the host program started.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+__attribute__((constructor)) void register_fork_handler() {
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
 
 }  // namespace
 
