@@ -9,11 +9,15 @@
 namespace hl::gpu {
 
 /// A full pack, unless that many states would not fit a thread's share of shared memory.
-template <class R, int Full = kPackBytes / sizeof(typename R::Element),
-          int Fitting = (sizeof(typename R::State) <= 16   ? 8
-                         : sizeof(typename R::State) <= 32 ? 4
-                                                           : 2)>
-inline constexpr int kColumnWidth = Full < Fitting ? Full : Fitting;
+HL_HOST_DEVICE constexpr int column_width(int full_width, int state_bytes) {
+  constexpr int kSharedBytesAThread = 128;
+  int width = full_width;
+  while (width * state_bytes > kSharedBytesAThread) width /= 2;
+  return width;
+}
+
+template <class R>
+inline constexpr int kColumnWidth = column_width(kPackWidth<R>, sizeof(typename R::State));
 
 template <class R>
 HL_HOST_DEVICE constexpr tuning::Occupancy column_occupancy(bool aligned) {

@@ -36,7 +36,7 @@ struct Engine {
   /// starts so, or general.
   template <class R>
   static void reduce_rows(R& reduction, const detail::ReduceLayout& layout) {
-    RowPlan plan = plan_row_reduce(layout, {kRowWidth<R>, sizeof(typename R::State)},
+    RowPlan plan = plan_row_reduce(layout, {kPackWidth<R>, sizeof(typename R::State)},
                                    device_facts(layout.function));
     auto* kernel = plan.kernel == RowKernel::aligned ? row_kernel<R, true> : row_kernel<R, false>;
     if (plan.kernel == RowKernel::tiny_rows) kernel = tiny_row_kernel<R>;

@@ -6,6 +6,9 @@
 
 namespace hl::gpu {
 
+template <class R, class Element = typename R::Element>
+inline constexpr int kPackWidth = kPackBytes / sizeof(Element);
+
 /// The packs that a thread has in flight at once: `Loads` in all, shared among the inputs. In a
 /// Complete round none is skipped, which saves most of the tests.
 template <class R, int Width, bool Aligned, int Loads, bool Complete = false>

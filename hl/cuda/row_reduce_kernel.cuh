@@ -8,9 +8,6 @@
 
 namespace hl::gpu {
 
-template <class R>
-inline constexpr int kRowWidth = kPackBytes / sizeof(typename R::Element);
-
 /// A large state needs the registers of half a multiprocessor's worth of blocks.
 template <class R>
 HL_HOST_DEVICE constexpr int row_blocks(tuning::Occupancy wanted) {
@@ -96,8 +93,8 @@ template <class R>
 __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRows))
     short_row_kernel(R reduction, const RowArgs args) {
   require_device_functors(reduction);
-  using Rows = Round<R, kRowWidth<R>, false, tuning::kShortRows.loads>;
-  const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kRowWidth<R>;
+  using Rows = Round<R, kPackWidth<R>, false, tuning::kShortRows.loads>;
+  const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kPackWidth<R>;
   const uint32_t groups = kBlockThreads >> args.log_lanes;
   const uint32_t first_row = blockIdx.x * groups * Rows::kPacks + (threadIdx.x >> args.log_lanes);
   wait_for_previous_kernel();
@@ -120,9 +117,9 @@ template <bool Aligned, bool Complete, class R>
 __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args,
                                                  typename R::State total, uint32_t row,
                                                  uint32_t col, uint32_t step, uint32_t end) {
-  using Packs = Round<R, kRowWidth<R>, Aligned, tuning::kLongRows.loads, Complete>;
+  using Packs = Round<R, kPackWidth<R>, Aligned, tuning::kLongRows.loads, Complete>;
   const Packs packs(args, row, col, 0, step, [&](int i) {
-    return Complete ? kRowWidth<R> : static_cast<int>(end - col - i * step);
+    return Complete ? kPackWidth<R> : static_cast<int>(end - col - i * step);
   });
   // A fresh state each round keeps the chains of additions short.
   auto state = reduction.init();
@@ -142,17 +139,17 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows
       blockIdx.x * (kBlockThreads >> args.log_lanes) + (threadIdx.x >> args.log_lanes);
   const uint32_t begin = blockIdx.y * args.part_length;
   const uint32_t end = row < args.rows ? ::min(begin + args.part_length, args.cols) : 0;
-  const uint32_t step = lanes * kRowWidth<R>;
+  const uint32_t step = lanes * kPackWidth<R>;
   wait_for_previous_kernel();
 
   State state = reduction.init();
   uint32_t start = begin;
   for (; start + kPacks * step <= end; start += kPacks * step) {
-    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kRowWidth<R>, step,
+    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kPackWidth<R>, step,
                                      end);
   }
   if (start < end) {
-    state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kRowWidth<R>,
+    state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kPackWidth<R>,
                                       step, end);
   }
   state = merge_in_block(reduction, state, lanes);
