@@ -10,6 +10,16 @@
 
 namespace hl::detail {
 
+// The host cannot see the signature of a lambda that is only __device__.
+template <class Functor>
+struct NotDeviceLambda {
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+  static_assert(!__nv_is_extended_device_lambda_closure_type(Functor),
+                "hl: mark the lambda HL_HOST_DEVICE, not __device__");
+#endif
+  static constexpr bool value = true;
+};
+
 inline constexpr ArgumentNames kMatrixNames[] = {{"A", "dimM", "dimN", "lda"},
                                                  {"B", "dimM", "dimN", "ldb"},
                                                  {"C", "dimM", "dimN", "ldc"},
@@ -50,6 +60,7 @@ auto view_of(Pointer data, int rows, int cols, int ld) {
 template <class Engine, class Op, int... I, class... T>
 HL_FLATTEN void apply_views(const char* function, const ArgumentNames* names, Op& op,
                             std::integer_sequence<int, I...> positions, const View<T>&... views) {
+  static_assert(NotDeviceLambda<Op>::value);
   static_assert(sizeof...(T) <= kMaxOperands, "hl: a functor takes at most 16 operands");
   static_assert((is_element_v<std::remove_const_t<T>> && ...),
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
@@ -81,6 +92,7 @@ HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_name
                              const ArgumentNames* names, const Agg& agg, const Op& op,
                              const Saver& saver, const View<Dst>& dst, const View<T>& first,
                              const View<More>&... more) {
+  static_assert(NotDeviceLambda<Op>::value && NotDeviceLambda<Saver>::value);
   using Element = std::remove_const_t<T>;
   constexpr int kInputs = 1 + sizeof...(More);
   static_assert(is_element_v<Element>,

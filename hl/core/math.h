@@ -172,15 +172,12 @@ HL_HOST_DEVICE HL_INLINE auto clamp(T x, Low low, High high) {
 }
 
 /// Infinity, or the largest value of an integer type. Usable in device code.
-template <class T>
-inline constexpr T highest =
-    stl::numeric_limits<T>::has_infinity ? stl::numeric_limits<T>::infinity()
-                                         : stl::numeric_limits<T>::max();
+template <class T, class Limits = stl::numeric_limits<compute_t<T>>>
+inline constexpr compute_t<T> highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
 
 /// Minus infinity, or the smallest value of an integer type.
-template <class T>
-inline constexpr T lowest =
-    stl::numeric_limits<T>::has_infinity ? -stl::numeric_limits<T>::infinity()
-                                         : stl::numeric_limits<T>::lowest();
+template <class T, class Limits = stl::numeric_limits<compute_t<T>>>
+inline constexpr compute_t<T> lowest =
+    Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 
 }  // namespace hl

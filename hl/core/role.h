@@ -58,12 +58,43 @@ HL_HOST_DEVICE auto longest_prefix_params(TypeList<Taken...> taken,
   }
 }
 
+// Op with one more template like its own. An overload that is no template still wins the call.
+template <class Op, class... Param>
+struct WithRival : Op {
+  using Op::operator();
+  template <class = void>
+  HL_HOST_DEVICE WithRival* operator()(
+      stl::conditional_t<stl::is_rvalue_reference_v<Param>, Param&, Param>...) const;
+};
+
+template <class Rival, class Compute, class = void>
+inline constexpr bool kOverloadWins = false;
+template <class Rival, class... Compute>
+inline constexpr bool kOverloadWins<
+    Rival, TypeList<Compute...>,
+    stl::enable_if_t<
+        !stl::is_same_v<decltype(stl::declval<Rival&>()(stl::declval<Compute&>()...)), Rival*>>> =
+    true;
+
+template <class Op, class Compute, class... Param>
+HL_HOST_DEVICE auto unless_overloaded(TypeList<Param...>* params) {
+  // A final class cannot be asked.
+  using Rival = stl::conditional_t<stl::is_final_v<Op>, TypeList<>, WithRival<Op, Param...>>;
+  return static_cast<stl::conditional_t<kOverloadWins<Rival, Compute>, void*, decltype(params)>>(
+      params);
+}
+template <class Op, class Compute>
+HL_HOST_DEVICE void* unless_overloaded(void* unknown) {
+  return unknown;
+}
+
 // A pointer to the TypeList of Op's parameters; void* if they cannot be told, as with overloads.
 template <class Op, class... Compute>
 HL_HOST_DEVICE auto find_params() {
   using Plain = typename PlainParams<Op>::type;
   if constexpr (stl::is_void_v<Plain>) {
-    return longest_prefix_params<Op>(TypeList<>{}, TypeList<Compute...>{});
+    return unless_overloaded<Op, TypeList<Compute...>>(
+        longest_prefix_params<Op>(TypeList<>{}, TypeList<Compute...>{}));
   } else {
     return static_cast<Plain*>(nullptr);
   }

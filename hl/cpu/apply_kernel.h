@@ -24,6 +24,8 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
   }
 
  private:
+  using Roles = detail::Roles<Op, T...>;
+
   template <class Set>
   static HL_INLINE void run_row(Op& op, ApplyTile& tile, T*... data) {
     const int64_t cols = tile.cols;
@@ -35,11 +37,14 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
       if (__builtin_expect(streamed != 0, 0)) (prefetch_input<I>(data), ...);
       Blocks blocks;
       (load<Set>(data, block<I>(blocks).before), ...);
-      HL_SIMD_LOOP
+      HL_FUNCTOR_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
         call(op, blocks, lane, block<I>(blocks).before.at[lane]...);
       }
-      (finish<Set, I>(block<I>(blocks).after, data, guarded, streamed, changed), ...);
+      // Operands may be one matrix, so all are compared before any is stored.
+      const uint32_t changed_here = (changes<Set>(block<I>(blocks), data, guarded) | ...);
+      (finish<Set, I>(block<I>(blocks).after, data, changed_here, guarded, streamed), ...);
+      changed |= changed_here;
     }
     tile.changed |= changed;
   }
@@ -47,7 +52,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
   // Into L2: streamed stores hold the buffers through which L1 would fetch.
   template <int Index>
   static HL_INLINE void prefetch_input(const void* data) {
-    if constexpr (detail::Roles<Op, T...>::of(Index) != detail::Role::output) {
+    if constexpr (Roles::of(Index) != detail::Role::output) {
       __builtin_prefetch(static_cast<const char*>(data) + tuning::kStreamPrefetchBytes, 0, 2);
     }
   }
@@ -70,24 +75,35 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
     ((block<I>(blocks).after.at[lane] = values), ...);
   }
 
+  // The operand's bit, if it is guarded or only perhaps an output, and the functor changed it.
   template <class Set, int Index, class U>
-  static HL_INLINE void finish(const Lanes<compute_t<U>>& after, U* data, uint32_t guarded,
-                               uint32_t streamed, uint32_t& changed) {
-    constexpr detail::Role kRole = detail::Roles<Op, T...>::of(Index);
+  static HL_INLINE uint32_t changes(const Block<Index, compute_t<U>>& lanes, const U* data,
+                                    uint32_t guarded) {
     constexpr uint32_t kBit = 1U << Index;
-    if constexpr (kRole == detail::Role::input) return;
-    if (kRole == detail::Role::output && __builtin_expect(((guarded | streamed) & kBit) == 0, 1)) {
-      store<Set>(after, data);
-    } else if (kRole == detail::Role::output && (streamed & kBit) != 0) {
-      stream<Set>(after, data);
-    } else {
-      // Keeps the compiler from reusing the first load here, which would keep it alive.
-      if constexpr (kRole == detail::Role::output) asm volatile("" : "+r"(data));
-      Lanes<compute_t<U>> before;
-      load<Set>(data, before);
-      if (Set::same(before.at, after.at, sizeof(after.at))) return;
-      changed |= kBit;
-      if ((guarded & kBit) == 0) store<Set>(after, data);
+    if constexpr (Roles::of(Index) == detail::Role::maybe_output) {
+      return Set::same(lanes.before.at, lanes.after.at, sizeof(lanes.after.at)) ? 0 : kBit;
+    }
+    if (Roles::of(Index) == detail::Role::input || __builtin_expect((guarded & kBit) == 0, 1))
+      return 0;
+    // Keeps the compiler from reusing the first load here, which would keep it alive.
+    asm volatile("" : "+r"(data));
+    Lanes<compute_t<U>> before;
+    load<Set>(data, before);
+    return Set::same(before.at, lanes.after.at, sizeof(before.at)) ? 0 : kBit;
+  }
+
+  template <class Set, int Index, class U>
+  static HL_INLINE void finish(const Lanes<compute_t<U>>& after, U* data, uint32_t changed,
+                               uint32_t guarded, uint32_t streamed) {
+    constexpr uint32_t kBit = 1U << Index;
+    if constexpr (Roles::of(Index) == detail::Role::maybe_output) {
+      if ((changed & ~guarded & kBit) != 0) store<Set>(after, data);
+    } else if constexpr (Roles::of(Index) == detail::Role::output) {
+      if (__builtin_expect(((guarded | streamed) & kBit) == 0, 1)) {
+        store<Set>(after, data);
+      } else if ((streamed & kBit) != 0) {
+        stream<Set>(after, data);
+      }
     }
   }
 };

@@ -73,7 +73,7 @@ struct ColumnKernel {
                             const int* row_in_fold, StateBlock<R>& states) {
     InputLanes<R> inputs;
     inputs.template fetch<Set>(from, count);
-    HL_SIMD_LOOP
+    HL_FUNCTOR_LOOP
     for (int lane = 0; lane < kLanes; ++lane) {
       states.set(lane, inputs.added(reduction, states.get(lane), lane, index + row_in_fold[lane]));
     }

@@ -6,13 +6,17 @@
 #include "hl/runtime/isa.h"
 
 // g++ would otherwise copy the rest of a functor into each arm of a branch, all of which a vector
-// then runs, and keep blocks of lanes in memory rather than registers.
+// then runs, and keep blocks of lanes in memory rather than registers. The wide kernel stays wide
+// where the caller's -march prefers less.
 #ifdef __clang__
 #define HL_KERNEL __attribute__((flatten))
+#define HL_FULL_AVX512 HL_AVX512 __attribute__((min_vector_width(512)))
 #else
-#define HL_KERNEL         \
-  __attribute__((flatten, \
-                 optimize("no-thread-jumps", "no-tree-loop-distribute-patterns", "peel-loops")))
+#define HL_KERNEL                                                                            \
+  __attribute__((flatten,                                                                    \
+                 optimize("tree-loop-vectorize", "vect-cost-model=cheap", "no-thread-jumps", \
+                          "no-tree-loop-distribute-patterns", "peel-loops")))
+#define HL_FULL_AVX512 __attribute__((target(HL_AVX512_FEATURES ",prefer-vector-width=512")))
 #endif
 
 namespace hl::cpu {
@@ -33,7 +37,7 @@ HL_AVX2 HL_KERNEL void run_avx2(const void* functor, Tile& tile) {
 }
 
 template <class Kernel, class Tile>
-HL_AVX512 HL_KERNEL void run_avx512(const void* functor, Tile& tile) {
+HL_FULL_AVX512 HL_KERNEL void run_avx512(const void* functor, Tile& tile) {
   Kernel::template run<Avx512>(functor, tile);
 }
 #endif

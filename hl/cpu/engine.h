@@ -1,9 +1,26 @@
 // The CPU's three engines: pick the kernels for this processor, and hand them to a driver.
 #pragma once
 
+// A functor that stays scalar is no reason to warn, and nvcc passes on the pragma it does not know.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675
+#endif
+
 #include "hl/cpu/apply_kernel.h"
 #include "hl/cpu/column_reduce_kernel.h"
 #include "hl/cpu/row_reduce_kernel.h"
+
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 namespace hl::cpu {
 

@@ -10,11 +10,22 @@
 
 #include "hl/core/element.h"
 
-// simdlen keeps AVX-512 at its full width where the caller's -march prefers less.
+// For hl's own loops over lanes. simdlen keeps AVX-512 at its full width.
 #define HL_SIMD_LOOP _Pragma("omp simd simdlen(16)")
 
+// For loops that call a user's code. `omp simd` would be wrong there: after inlining, g++ and clang
+// let all lanes share the functor's local arrays. These hints promise nothing. g++'s keeps the loop
+// whole until it is vectorised, and unrolls it afterwards.
+#ifdef __clang__
+#define HL_FUNCTOR_LOOP \
+  _Pragma("clang loop vectorize_width(16) interleave_count(1) unroll(disable)")
+#else
+#define HL_FUNCTOR_LOOP _Pragma("GCC unroll 4")
+#endif
+
 #define HL_AVX2 __attribute__((target("avx2,fma,f16c")))
-#define HL_AVX512 __attribute__((target("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")))
+#define HL_AVX512_FEATURES "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl"
+#define HL_AVX512 __attribute__((target(HL_AVX512_FEATURES)))
 
 namespace hl::cpu {
 

@@ -65,13 +65,13 @@ using StateBlock = States<typename R::State>;
 
 template <class R>
 HL_INLINE void reset(R& reduction, StateBlock<R>& states) {
-  HL_SIMD_LOOP
+  HL_FUNCTOR_LOOP
   for (int lane = 0; lane < kLanes; ++lane) states.set(lane, reduction.init());
 }
 
 template <class R>
 HL_INLINE void merge(R& reduction, StateBlock<R>& into, const StateBlock<R>& from) {
-  HL_SIMD_LOOP
+  HL_FUNCTOR_LOOP
   for (int lane = 0; lane < kLanes; ++lane) {
     into.set(lane, reduction.merge(into.get(lane), from.get(lane)));
   }
@@ -141,7 +141,13 @@ struct MergeKernel {
     R reduction = *static_cast<const R*>(functor);
     auto* into = reinterpret_cast<StateBlock<R>*>(tile.into);
     const auto* from = reinterpret_cast<const StateBlock<R>*>(tile.from);
-    for (int64_t i = 0, blocks = tile.blocks; i < blocks; ++i) merge(reduction, into[i], from[i]);
+    for (int64_t i = 0, blocks = tile.blocks; i < blocks; ++i) {
+      // A local block cannot overlap another, so the compiler need not check.
+      StateBlock<R> merged;
+      assign(merged, 0, into[i]);
+      merge(reduction, merged, from[i]);
+      assign(into[i], 0, merged);
+    }
   }
 };
 
@@ -166,7 +172,7 @@ struct SaveKernel {
       Lanes<compute_t<Dst>> before;
       Lanes<compute_t<Dst>> after;
       load<Set>(direct ? dst : staged.at, before);
-      HL_SIMD_LOOP
+      HL_FUNCTOR_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
         after.at[lane] = reduction.save(before.at[lane], states->get(lane), tile.count);
       }

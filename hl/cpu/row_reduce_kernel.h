@@ -19,10 +19,12 @@ struct RowKernel {
       const Cursor<R> start = Cursor<R>::of(tile).moved(first, 0);
       const auto rows = static_cast<int>(std::min<int64_t>(kLanes, tile.rows - first));
       if (cols <= tuning::kLaneRowCols) {
-        reduce_row_a_lane(reduction, start, rows, cols, first_index, *results);
+        StateBlock<R> states;
+        reduce_row_a_lane(reduction, start, rows, cols, first_index, states);
+        assign(*results, 0, states);
         continue;
       }
-      AllLanes all;
+      States<typename R::State, kLanes * kLanes> all;
       // The first loop is the second for short rows, less its tests.
       for (int row = 0; row < rows && cols < kLanes; ++row) {
         StateBlock<R> states;
@@ -37,11 +39,10 @@ struct RowKernel {
       }
       // The constant lets the compiler unroll the usual case.
       if (rows == kLanes) {
-        halve_rows(reduction, all, kLanes);
+        halve_rows(reduction, all, kLanes, *results);
       } else {
-        halve_rows(reduction, all, rows);
+        halve_rows(reduction, all, rows, *results);
       }
-      assign(*results, 0, all);
     }
   }
 
@@ -49,22 +50,25 @@ struct RowKernel {
   // Four independent blocks hide the latency of an addition.
   static constexpr int kStep = 4 * kLanes;
 
-  using AllLanes = States<typename R::State, kLanes * kLanes>;
-
-  // Leaves row i's state in lane i. Each level halves the lanes that a row has. An odd block is
-  // paired with the first, so spare lanes repeat real rows: finish() sees no state that no data led
-  // to.
-  static HL_INLINE void halve_rows(R& reduction, AllLanes& all, int blocks) {
-    for (int lanes = kLanes; lanes > 1; lanes /= 2) {
-      if (blocks % 2 == 1) assign(all, blocks * kLanes, all);
-      blocks = (blocks + 1) / 2;
-      for (int block = 0; block < blocks * kLanes; block += kLanes) {
-        HL_SIMD_LOOP
+  // Halves the lanes that each row has, until row i's state is in lane i. An odd block is paired
+  // with the first, so spare lanes repeat real rows: finish() sees no state that no data led to.
+  template <int Count>
+  static HL_INLINE void halve_rows(R& reduction, States<typename R::State, Count>& from, int blocks,
+                                   StateBlock<R>& results) {
+    if constexpr (Count == kLanes) {
+      assign(results, 0, from);
+    } else {
+      if (blocks % 2 == 1) assign(from, blocks * kLanes, from);
+      States<typename R::State, Count / 2> to;
+      int block = 0;
+      do {
+        HL_FUNCTOR_LOOP
         for (int lane = 0; lane < kLanes; ++lane) {
-          const int at = block + lane;
-          all.set(at, reduction.merge(all.get(2 * at), all.get(2 * at + 1)));
+          const int at = block * kLanes + lane;
+          to.set(at, reduction.merge(from.get(2 * at), from.get(2 * at + 1)));
         }
-      }
+      } while (2 * ++block < blocks && block < Count / (2 * kLanes));
+      halve_rows(reduction, to, block, results);
     }
   }
 
@@ -79,7 +83,7 @@ struct RowKernel {
         inputs.a.at[lane] = *at.a;
         inputs.b.at[lane] = *at.b;
       }
-      HL_SIMD_LOOP
+      HL_FUNCTOR_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
         states.set(lane, inputs.added(reduction, states.get(lane), lane, first_index + col));
       }
@@ -124,7 +128,7 @@ struct RowKernel {
                             StateBlock<R>& states) {
     InputLanes<R> inputs;
     inputs.template fetch<Set>(from, count);
-    HL_SIMD_LOOP
+    HL_FUNCTOR_LOOP
     for (int lane = 0; lane < kLanes; ++lane) {
       const bool wanted = Whole || lane < count;
       const int index = first_index + (wanted ? lane : 0);

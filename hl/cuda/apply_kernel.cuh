@@ -55,7 +55,9 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
     for (int lane = 0; lane < kWidth; ++lane) op(operand<I, T>().values.at[lane]...);
   }
 
+  /// Operands may be one matrix, so all are compared before any is stored.
   __device__ HL_INLINE void store() {
+    (operand<I, T>().template report_change<Roles::of(I)>(shape_, span_), ...);
     (operand<I, T>().template store<Roles::of(I)>(shape_, span_), ...);
   }
 

@@ -143,10 +143,22 @@ class OperandPack {
   }
 
   template <detail::Role kRole>
+  __device__ HL_INLINE void report_change(const ApplyShape& shape,
+                                          Span<Width, kTiling> span) const {
+    if (kRole == detail::Role::input || kAligned || source_.guard == 0) return;
+    // Loading again leaves the first load dead, for an output that the functor does not read.
+    OperandPack stored(source_, span);
+    stored.whole_ = false;
+    stored.start_lanes(LanePositions<Width>(shape, span));
+    stored.finish_lanes();
+    if (!same(values, stored.values)) *shape.fault = source_.guard;
+  }
+
+  template <detail::Role kRole>
   __device__ HL_INLINE void store(const ApplyShape& shape, Span<Width, kTiling> span) {
     if constexpr (kRole == detail::Role::input) return;
     if (kRole == detail::Role::maybe_output && same(values, before_)) return;
-    if (!kAligned && source_.guard != 0) return report_change(shape, span);
+    if (!kAligned && source_.guard != 0) return;
     const auto pack = Pack<T, Width>::narrow(values);
     if (whole_) return pack.store(first_);
     const auto elements = detail::bit_cast<Values<T, Width>>(pack);
@@ -194,16 +206,6 @@ class OperandPack {
       difference |= detail::bit_cast<Bits>(a).at[i] ^ detail::bit_cast<Bits>(b).at[i];
     }
     return difference == 0;
-  }
-
-  // Loading again leaves the first load dead, for an output that the functor does not read.
-  __device__ HL_INLINE void report_change(const ApplyShape& shape,
-                                          Span<Width, kTiling> span) const {
-    OperandPack stored(source_, span);
-    stored.whole_ = false;
-    stored.start_lanes(LanePositions<Width>(shape, span));
-    stored.finish_lanes();
-    if (!same(values, stored.values)) *shape.fault = source_.guard;
   }
 
   const ApplySource& source_;

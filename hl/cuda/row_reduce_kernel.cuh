@@ -145,8 +145,8 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows
   State state = reduction.init();
   uint32_t start = begin;
   for (; start + kPacks * step <= end; start += kPacks * step) {
-    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kPackWidth<R>, step,
-                                     end);
+    state = add_round<Aligned, true>(reduction, args, state, row, start + lane * kPackWidth<R>,
+                                     step, end);
   }
   if (start < end) {
     state = add_round<Aligned, false>(reduction, args, state, row, start + lane * kPackWidth<R>,

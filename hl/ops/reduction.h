@@ -36,6 +36,12 @@ struct StateOf<Agg, Value, false> {
   using type = typed_init_t<Agg, Value>;
 };
 
+// What a saver computes in: a type that holds both the old value and the result.
+template <class Stored, class Result>
+using saver_t =
+    stl::common_type_t<stl::conditional_t<stl::is_floating_point_v<Result>, real_t<Stored>, Stored>,
+                       Result>;
+
 /// Reduces InputCount matrices of T into results stored as Destination.
 template <class Agg, class Op, class Saver, class Destination, class T, int InputCount>
 struct Reduction {
@@ -130,8 +136,9 @@ struct Reduction {
     static_assert(stl::is_convertible_v<Result, Stored> &&
                       (!kHasFinish || stl::is_integral_v<Result> == stl::is_integral_v<Stored>),
                   "hl: dst must have the type that the aggregate's finish() returns");
-    auto converted = static_cast<Stored>(result);
-    return static_cast<Stored>(saver(old, converted));
+    auto wide_old = static_cast<saver_t<Stored, Result>>(old);
+    auto wide_result = static_cast<saver_t<Stored, Result>>(result);
+    return static_cast<Stored>(saver(wide_old, wide_result));
   }
 };
 

@@ -6,7 +6,7 @@
 namespace hl::cpu {
 
 /// Borrows the calling thread's scratch memory, which grows as needed and is kept for the next
-/// call. A call made while it is borrowed, from inside a functor, gets memory of its own.
+/// call. Borrowers may nest.
 class Scratch {
  public:
   struct alignas(64) Line {

@@ -247,6 +247,23 @@ TEST_P(Apply, SixOperands) {
   }));
 }
 
+struct IndexesLocalArray {
+  HL_HOST_DEVICE void operator()(float& a, float b, float c) const {
+    float pair[2];
+    const int odd = static_cast<int>(c) % 2;
+    pair[odd] = b;
+    pair[1 - odd] = -b;
+    a = pair[b > 20 ? 1 : 0];
+  }
+};
+
+TEST_P(Apply, LanesDoNotShareAFunctorsLocals) {
+  Matrix<float> a(device(), {1, 100});
+  const Matrix<float> b(device(), {1, 100}, [](int, int j) { return j; });
+  hl::apply(IndexesLocalArray{}, a.view(), b.view(), b.view());
+  EXPECT_TRUE(a.is([](int, int j) { return (j % 2 == 1) == (j > 20) ? j : -j; }));
+}
+
 // Past any last-level cache, where the CPU streams its stores.
 TEST_P(Apply, LargeOutputs) {
   if (GetParam() == Target::avx2 && !requested("HL_TEST_HUGE"))

@@ -122,7 +122,8 @@ TEST_F(Threads, FollowTheCallersRoundingModeAndLeaveIt) {
 }
 
 TEST(Scratch, IsSmallAndAllocatedOnce) {
-  for (const Layout shape : {Layout{4000, 1000}, {500000, 7}, {7, 500000}, {200, 20000}}) {
+  for (const Layout shape :
+       {Layout{4000, 1000}, {500000, 7}, {500000, 2}, {7, 500000}, {200, 20000}}) {
     for (const int threads : {1, 64}) {
       std::thread([&] {
         cpu::set_threads(threads);

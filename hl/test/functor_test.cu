@@ -7,7 +7,8 @@ namespace {
 
 HL_TEST_ON_EACH_TARGET(Functor);
 
-constexpr std::initializer_list<double> kFirst = {0.5, 2, -3, 0, 7.25, kNan, kInf, -kInf, 1, 100, -202, 89};
+constexpr std::initializer_list<double> kFirst = {0.5,  2,     -3, 0,   7.25, kNan,
+                                                  kInf, -kInf, 1,  100, -202, 89};
 constexpr std::initializer_list<double> kSecond = {3, -2, 2, 4, 0.5, 1, 2, 3, kNan, 0.25, 0, -1};
 constexpr std::initializer_list<double> kThird = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 
@@ -23,7 +24,8 @@ void check(harness::Device& device, Op op, Formula formula) {
   if constexpr (Count == 3) hl::apply(op, a.view(), b.view(), c.view());
   if constexpr (Count == 4) hl::apply(op, a.view(), b.view(), c.view(), d.view());
   const auto expected = [&](int, int j) {
-    return static_cast<float>(formula(kFirst.begin()[j], kSecond.begin()[j], kFirst.begin()[j], kThird.begin()[j]));
+    return static_cast<float>(
+        formula(kFirst.begin()[j], kSecond.begin()[j], kFirst.begin()[j], kThird.begin()[j]));
   };
   EXPECT_TRUE(a.is_near(expected, [&](int i, int j) {
     return 1e-6 * std::abs(expected(i, j)) + 1e-44;

@@ -113,6 +113,7 @@ TEST(MathTypes, IntegersAndLiteralsMix) {
   static_assert(std::is_same_v<decltype(hl::max(1.0F, 0)), float>);
   static_assert(std::is_same_v<decltype(hl::pow(1.0F, 2)), float>);
   static_assert(std::is_same_v<decltype(hl::exp(half(1))), float>);
+  EXPECT_EQ(lowest<half>, -kInf);
   EXPECT_EQ(hl::sqrt(2), std::sqrt(2.0));
   EXPECT_EQ(hl::min(3, -4), -4);
   EXPECT_EQ(hl::clamp(2.5F, 0, 1), 1);

@@ -132,6 +132,10 @@ TEST_P(Reduce, ScaleIgnoresTheOldValueOnlyAtZero) {
     EXPECT_TRUE(dst.is_all(12));
     along.into(dst, aggregate::sum{}, map::identity{}, saver::scale{0.5, -2}, x);
     EXPECT_TRUE(dst.is_all(-6));
+    Matrix<int> percent(device(), {1, 1});
+    along.into(percent, aggregate::sum{}, map::identity{}, saver::scale{0, 100},
+               along.single<float>(device(), {0.25, 0.5}));
+    EXPECT_TRUE(percent.is_all(75));
   }
 }
 

@@ -52,6 +52,16 @@ struct Swap {
     b = old;
   }
 };
+struct ReferenceBesideValue {
+  HL_HOST_DEVICE void operator()(float& a, float& b, float c) const { a = b + c; }
+};
+struct SpecialForFloat {
+  template <class T>
+  HL_HOST_DEVICE void operator()(T& a, const T& b) const {
+    a = b;
+  }
+  HL_HOST_DEVICE void operator()(float& a, float& b) const { b = a + 1; }
+};
 struct ChangesNegative {
   template <class T>
   HL_HOST_DEVICE void operator()(T& a, T& b, T c) const {
@@ -101,6 +111,7 @@ TEST_P(Roles, NoSpellingLosesAWrite) {
   check_writes_second(device(), Forwarding{});
   check_writes_second(device(), ForwardingBesideValue{});
   check_writes_second(device(), Overloaded{});
+  check_writes_second(device(), SpecialForFloat{});
   check_writes_second(device(), NotConst{});
   check_writes_second(device(), Variadic{});
   check_lambdas(device(), 1);
@@ -122,9 +133,17 @@ TEST_P(Roles, AllReferencesMayAllBeWritten) {
 
 // Storing the unchanged input would undo the output.
 TEST_P(Roles, AllReferencesInPlace) {
-  Matrix<float> a(device(), {5, 37, 2}, [](int i, int j) { return i - j; });
-  hl::apply(AllReferences{}, a.view(), a.view());
-  EXPECT_TRUE(a.is([](int i, int j) { return i - j + 1; }));
+  Random random(3);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Layout shape = random.shape(5000);
+    auto a = whole_numbers<float>(device(), random.layout(shape.rows, shape.cols), random);
+    const auto old = a;
+    hl::apply(AllReferences{}, a.view(), a.view());
+    hl::apply(Forwarding{}, a.view(), a.view());
+    hl::apply(AllReferences{}, a.view(), a.const_view());
+    hl::apply(ReferenceBesideValue{}, a.view(), a.const_view(), a.view());
+    ASSERT_TRUE(a.is([&](int i, int j) { return 2 * (old(i, j) + 3); }));
+  }
 }
 
 TEST(RolesOnCpu, AnOperandLeftAloneMayBeReadOnlyMemory) {

@@ -53,6 +53,11 @@ class Compiler(Case):
             command.remove("-Werror=all-warnings")
             self.refuse("calling a __host__ function", *command)
 
+    @unittest.skipUnless(NVCC, "no CUDA")
+    def test_a_device_lambda_is_explained(self):
+        call = "hl_gpu_apply_unary_op([] __device__(float& x) { x = 1; }, a, 1, 1, 1)"
+        self.refuse("mark the lambda HL_HOST_DEVICE", *self.command(".cu", call))
+
     # g++ says nothing when a loop stays scalar.
     @unittest.skipUnless(platform.machine() == "x86_64", "reads x86 code")
     def test_a_large_branching_functor_is_vectorised(self):
