@@ -131,9 +131,10 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
   for (int row = 0; row < fold; ++row) std::fill_n(row_in_fold + row * cols, cols, row);
   folded.row_in_fold = row_in_fold;
 
-  // One part for each row in a fold, and one for the rows that are left over.
+  // One part for each row in a fold, and one for the rows that are left over, with room
+  // for its stack: they make at most four runs.
   const int64_t part_bytes = reducer.bytes_for(cols);
-  Scratch parts((fold + 1) * part_bytes);
+  Scratch parts((fold + 3) * part_bytes);
   reduce_columns(reducer, folded, state_bytes,
                  [&](const char* states, int64_t first, int64_t count) {
                    for (int64_t i = 0; i < count; ++i) {
@@ -147,7 +148,7 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
                    }
                  });
   const int64_t done = folded.rows * fold;
-  reducer.reduce(matrix, done, 0, matrix.rows - done, cols, done, parts.data() + fold * part_bytes);
+  reduce_strip(reducer, matrix, done, matrix.rows, 0, cols, parts.data() + fold * part_bytes);
   reducer.merge_parts(parts.data(), fold + 1, cols);
   reducer.save(parts.data(), 0, cols);
 }

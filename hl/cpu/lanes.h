@@ -157,7 +157,8 @@ struct Avx512 : Avx2 {
   HL_AVX512 static void copy_first(const T* from, int count, Lanes<T>& to) {
     const unsigned mask = (1U << count) - 1;
     if constexpr (sizeof(T) == 2) {
-      put(to.at, 0, _mm256_mask_loadu_epi16(_mm256_set1_epi16(*from), mask, from));
+      put(to.at, 0,
+          _mm256_mask_loadu_epi16(_mm256_set1_epi16(detail::bit_cast<int16_t>(*from)), mask, from));
     } else if constexpr (sizeof(T) == 4) {
       const __m512i first = _mm512_set1_epi32(detail::bit_cast<int32_t>(*from));
       _mm512_store_si512(to.at, _mm512_mask_loadu_epi32(first, mask, from));
@@ -213,9 +214,9 @@ HL_INLINE void load(const T* from, Lanes<compute_t<T>>& to) {
 template <class Set, class T>
 HL_INLINE void load_first(const T* from, int count, Lanes<compute_t<T>>& to) {
   if constexpr (is_16_bit_v<T>) {
-    Lanes<uint16_t> bits;
-    Set::copy_first(&from->bits, count, bits);
-    load<Set>(reinterpret_cast<const T*>(bits.at), to);
+    Lanes<T> stored;
+    Set::copy_first(from, count, stored);
+    load<Set>(stored.at, to);
   } else {
     Set::copy_first(from, count, to);
   }
