@@ -25,14 +25,18 @@
 #define HL_API __attribute__((visibility("default")))
 #endif
 
-// For whatever lies between a kernel and the user's functor. The CPU kernels are marked `flatten`:
-// with clang that reaches one call deep, and with g++ it stops at an always_inline function.
+// For whatever lies between a kernel and the user's functor, and, second, for the function that
+// calls it. The CPU kernels are marked `flatten`: with clang that reaches one call deep, and with
+// g++ it stops at an always_inline function.
 #ifdef __CUDA_ARCH__
 #define HL_INLINE __forceinline__
+#define HL_INLINE_CALLER __forceinline__
 #elif defined(__clang__)
-#define HL_INLINE inline __attribute__((always_inline, flatten))
+#define HL_INLINE inline __attribute__((always_inline))
+#define HL_INLINE_CALLER inline __attribute__((always_inline, flatten))
 #else
 #define HL_INLINE inline
+#define HL_INLINE_CALLER inline
 #endif
 
 // Precedes a host-and-device template that calls a functor, so that nvcc lets a host-only functor

@@ -70,7 +70,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
     return blocks;
   }
 
-  static HL_INLINE void call(Op& op, Blocks& blocks, int lane, compute_t<T>... values) {
+  static HL_INLINE_CALLER void call(Op& op, Blocks& blocks, int lane, compute_t<T>... values) {
     op(values...);
     ((block<I>(blocks).after.at[lane] = values), ...);
   }

@@ -20,7 +20,7 @@ template <class State, int Count = kLanes>
 class States {
  public:
   HL_INLINE State get(int index) const { return get(index, kPositions); }
-  HL_INLINE void set(int index, State state) { set_if(true, index, state, kPositions); }
+  HL_INLINE void set(int index, State state) { set(index, state, kPositions); }
   HL_INLINE void set_if(bool wanted, int index, State state) {
     set_if(wanted, index, state, kPositions);
   }
@@ -39,9 +39,15 @@ class States {
   }
 
   template <int... I>
+  HL_INLINE void set(int index, State state, std::integer_sequence<int, I...> /*positions*/) {
+    ((words_[I][index] = word_of<I>(state)), ...);
+  }
+
+  template <int... I>
   HL_INLINE void set_if(bool wanted, int index, State state,
                         std::integer_sequence<int, I...> /*positions*/) {
-    (set_word<I>(wanted, index, state), ...);
+    const Word old[] = {words_[I][index]...};
+    ((words_[I][index] = wanted ? word_of<I>(state) : old[I]), ...);
   }
 
   template <int I>
@@ -50,11 +56,10 @@ class States {
   }
 
   template <int I>
-  HL_INLINE void set_word(bool wanted, int index, const State& state) {
+  static HL_INLINE Word word_of(const State& state) {
     Word word;
     std::memcpy(&word, reinterpret_cast<const char*>(&state) + I * sizeof(Word), sizeof(Word));
-    const Word old = words_[I][index];
-    words_[I][index] = wanted ? word : old;
+    return word;
   }
 
   alignas(sizeof(Word) >= 4 ? 64 : kLanes) Word words_[kWords][Count];

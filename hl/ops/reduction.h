@@ -78,7 +78,7 @@ struct Reduction {
   Saver saver;
 
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE State init() {
+  HL_HOST_DEVICE HL_INLINE_CALLER State init() {
     if constexpr (kPlainInit) {
       return agg.init();
     } else {
@@ -87,7 +87,7 @@ struct Reduction {
   }
 
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE Value map(Compute a, [[maybe_unused]] Compute b) {
+  HL_HOST_DEVICE HL_INLINE_CALLER Value map(Compute a, [[maybe_unused]] Compute b) {
     if constexpr (kInputs == 1) {
       return op(a);
     } else {
@@ -98,7 +98,7 @@ struct Reduction {
   /// `index` is the position along the reduced axis, and grows with each add to one state. With one
   /// input, `b` is ignored.
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE State add(State state, int index, Compute a, Compute b) {
+  HL_HOST_DEVICE HL_INLINE_CALLER State add(State state, int index, Compute a, Compute b) {
     Value value = map(a, b);
     if constexpr (kWantsIndex) {
       return agg(state, value, index);
@@ -108,7 +108,7 @@ struct Reduction {
   }
 
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE State merge(State a, State b) {
+  HL_HOST_DEVICE HL_INLINE_CALLER State merge(State a, State b) {
     if constexpr (kHasMerge) {
       return agg.merge(a, b);
     } else {
@@ -118,7 +118,7 @@ struct Reduction {
 
   /// The new value of a destination that held `old`, for a state made of `count` elements.
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE compute_t<Dst> save(compute_t<Dst> old, State state, int count) {
+  HL_HOST_DEVICE HL_INLINE_CALLER compute_t<Dst> save(compute_t<Dst> old, State state, int count) {
     if constexpr (kFinishWantsCount) {
       return combine(old, agg.finish(state, count));
     } else if constexpr (kHasFinish) {
@@ -131,7 +131,7 @@ struct Reduction {
  private:
   HL_CALLS_USER_CODE
   template <class Result>
-  HL_HOST_DEVICE HL_INLINE compute_t<Dst> combine(compute_t<Dst> old, Result result) {
+  HL_HOST_DEVICE HL_INLINE_CALLER compute_t<Dst> combine(compute_t<Dst> old, Result result) {
     using Stored = compute_t<Dst>;
     static_assert(stl::is_convertible_v<Result, Stored> &&
                       (!kHasFinish || stl::is_integral_v<Result> == stl::is_integral_v<Stored>),
