@@ -43,7 +43,7 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
     if (access == Access::windows) {
       (operand<I, T>().start_window(), ...);
       (operand<I, T>().finish_window(), ...);
-    } else if (kTiling == Tiling::flat && access == Access::plain_lanes) {
+    } else if (kHasPlainWay && access == Access::plain_lanes) {
       load_lanes(LanePositions<kWidth, true>(shape_, span_));
     } else {
       load_lanes(LanePositions<kWidth>(shape_, span_));
@@ -63,6 +63,8 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
 
  private:
   using Roles = detail::Roles<Op, T...>;
+  // Wider types have arithmetic to spare, but not the registers that a third way costs.
+  static constexpr bool kHasPlainWay = kTiling == Tiling::flat && kWidth == kPackBytes / 2;
 
   template <int Index, class U>
   __device__ HL_INLINE OperandPack<Index, U, kWidth, kTiling>& operand() {
