@@ -58,7 +58,8 @@ __device__ HL_INLINE void merge_rows(R& reduction, typename R::State* states, ui
 template <bool Aligned, bool Complete, class R, int Width>
 __device__ HL_INLINE void add_rows(R& reduction, const ColumnArgs& args, uint32_t row, uint32_t col,
                                    uint32_t end, typename R::State (&states)[Width]) {
-  using Rows = Round<R, Width, Aligned, column_occupancy<R>(Aligned).loads, Complete>;
+  using Rows = Round<R, Width, Aligned ? Fetch::aligned : Fetch::shifted,
+                     column_occupancy<R>(Aligned).loads, Complete>;
   const Rows packs(args, row, col, args.row_lanes, 0, [&](int i) {
     const uint32_t at = row + i * args.row_lanes;
     const uint32_t cols = !Complete && at == args.rows - 1 ? args.last_row_cols : args.cols;

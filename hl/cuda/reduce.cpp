@@ -59,13 +59,15 @@ void split(int64_t length, int64_t round_length, int64_t blocks_wanted, tuning::
 
 // A row gets more threads while each still has several rounds of loads to make, and, while the
 // device would stand part idle, until it has one round, and then one pack.
-int log_lanes_for(int64_t rows, int64_t cols, int width, int64_t packs_a_round,
+int log_lanes_for(const ReduceLayout& layout, int width, int64_t packs_a_round,
                   const DeviceFacts& device) {
-  const int64_t packs = ceil_div(cols, width);
-  const bool ragged = cols % (int64_t{kWarpThreads} * width) != 0;
+  const int64_t rows = layout.rows;
+  const int64_t packs = ceil_div(layout.cols, width);
+  const bool ragged = layout.cols % (int64_t{kWarpThreads} * width) != 0;
+  const int64_t rounds = tuning::row_rounds(layout.element_size, layout.count, ragged);
   int log_lanes = 0;
   for (int64_t lanes = 1; lanes < kBlockThreads; lanes *= 2, ++log_lanes) {
-    int64_t packs_a_lane = packs_a_round * (ragged ? tuning::kRaggedRowRounds : tuning::kRowRounds);
+    int64_t packs_a_lane = packs_a_round * rounds;
     if (lanes < tuning::kLeastRowLanes ||
         rows * lanes < device.resident_threads() / tuning::kOneRoundShare) {
       packs_a_lane = packs_a_round;
@@ -113,12 +115,13 @@ RowPlan plan_row_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
   }
 
   plan.kernel = aligned ? RowKernel::aligned : RowKernel::general;
-  const int64_t packs_a_round = tuning::kLongRows.loads / layout.count;
-  args.log_lanes = log_lanes_for(layout.rows, layout.cols, traits.width, packs_a_round, device);
+  const tuning::Occupancy occupancy = tuning::long_rows(layout.element_size, layout.count);
+  const int64_t packs_a_round = occupancy.loads / layout.count;
+  args.log_lanes = log_lanes_for(layout, traits.width, packs_a_round, device);
   plan.grid = {narrow(ceil_div(layout.rows, kBlockThreads >> args.log_lanes)), 1, kBlockThreads};
   if (1 << args.log_lanes == kBlockThreads) {
     split(layout.cols, kBlockThreads * packs_a_round * traits.width,
-          device.multiprocessors * tuning::kRowSplitBlocks, tuning::kRowSplit,
+          tuning::kRowSplitWaves * device.multiprocessors * occupancy.blocks, tuning::kRowSplit,
           layout.rows * traits.state_bytes, plan.grid, args);
   }
   return plan;

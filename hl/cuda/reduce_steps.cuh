@@ -9,9 +9,12 @@ namespace hl::gpu {
 template <class R, class Element = typename R::Element>
 inline constexpr int kPackWidth = kPackBytes / sizeof(Element);
 
+/// How a pack is loaded: in one piece, out of the two aligned ones around it, or lane by lane.
+enum class Fetch { aligned, shifted, lanes };
+
 /// The packs that a thread has in flight at once: `Loads` in all, shared among the inputs. In a
 /// Complete round none is skipped, which saves most of the tests.
-template <class R, int Width, bool Aligned, int Loads, bool Complete = false>
+template <class R, int Width, Fetch kFetch, int Loads, bool Complete = false>
 class Round {
  public:
   using State = typename R::State;
@@ -23,7 +26,7 @@ class Round {
   __device__ HL_INLINE Round(const ReduceArgs& args, uint32_t row, uint32_t col,
                              uint32_t rows_apart, uint32_t cols_apart, Available available) {
     const char* addresses[R::kInputs][kPacks];
-    bool safe = true;
+    bool safe = kFetch != Fetch::lanes;
 #pragma unroll
     for (int i = 0; i < kPacks; ++i)
       counts_[i] = ::min(Complete ? ::max(available(i), 1) : available(i), Width);
@@ -72,13 +75,13 @@ class Round {
   }
 
   __device__ HL_INLINE void load_windows(const Addresses& addresses) {
-    Window<Element, Width, Aligned> windows[R::kInputs][kPacks];
+    Window<Element, Width, kFetch == Fetch::aligned> windows[R::kInputs][kPacks];
     for_each_pack(
         [&](int input, int i) { windows[input][i].load(addresses[input][i], counts_[i]); });
     for_each_pack([&](int input, int i) { packs_[input][i] = windows[input][i].get(); });
   }
 
-  // Only for the ends of an operand.
+  // Also for the ends of an operand, past which a window would read.
   __device__ HL_INLINE void load_lanes(const Addresses& addresses) {
     for_each_pack([&](int input, int i) {
       Values<Element, Width> lanes{};

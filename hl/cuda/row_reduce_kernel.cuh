@@ -8,10 +8,16 @@
 
 namespace hl::gpu {
 
-/// A large state needs the registers of half a multiprocessor's worth of blocks.
+template <class R>
+HL_HOST_DEVICE constexpr tuning::Occupancy long_rows() {
+  return tuning::long_rows(kPackBytes / kPackWidth<R>, R::kInputs);
+}
+
+/// A larger state needs more registers, and so leaves room for fewer blocks.
 template <class R>
 HL_HOST_DEVICE constexpr int row_blocks(tuning::Occupancy wanted) {
-  return sizeof(typename R::State) <= 16 ? wanted.blocks : wanted.blocks / 2;
+  if (sizeof(typename R::State) > 16) return 2;
+  return sizeof(typename R::State) > 4 && wanted.blocks > 4 ? 4 : wanted.blocks;
 }
 
 template <class State>
@@ -93,7 +99,7 @@ template <class R>
 __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRows))
     short_row_kernel(R reduction, const RowArgs args) {
   require_device_functors(reduction);
-  using Rows = Round<R, kPackWidth<R>, false, tuning::kShortRows.loads>;
+  using Rows = Round<R, kPackWidth<R>, Fetch::shifted, tuning::kShortRows.loads>;
   const uint32_t col = (threadIdx.x & ((1 << args.log_lanes) - 1)) * kPackWidth<R>;
   const uint32_t groups = kBlockThreads >> args.log_lanes;
   const uint32_t first_row = blockIdx.x * groups * Rows::kPacks + (threadIdx.x >> args.log_lanes);
@@ -117,7 +123,10 @@ template <bool Aligned, bool Complete, class R>
 __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args,
                                                  typename R::State total, uint32_t row,
                                                  uint32_t col, uint32_t step, uint32_t end) {
-  using Packs = Round<R, kPackWidth<R>, Aligned, tuning::kLongRows.loads, Complete>;
+  // Two or four narrow loads take half the registers of a shifted pair, and hit the same lines.
+  constexpr Fetch kUnaligned = is_16_bit_v<typename R::Element> ? Fetch::shifted : Fetch::lanes;
+  using Packs = Round<R, kPackWidth<R>, Aligned ? Fetch::aligned : kUnaligned, long_rows<R>().loads,
+                      Complete>;
   const Packs packs(args, row, col, 0, step, [&](int i) {
     return Complete ? kPackWidth<R> : static_cast<int>(end - col - i * step);
   });
@@ -129,10 +138,10 @@ __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& ar
 }
 
 template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kLongRows))
+__global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(long_rows<R>()))
     row_kernel(R reduction, const RowArgs args) {
   using State = typename R::State;
-  constexpr int kPacks = tuning::kLongRows.loads / R::kInputs;
+  constexpr int kPacks = long_rows<R>().loads / R::kInputs;
   const int lanes = 1 << args.log_lanes;
   const uint32_t lane = threadIdx.x & (lanes - 1);
   const uint32_t row =

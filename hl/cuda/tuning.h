@@ -31,17 +31,25 @@ struct Split {
 
 inline constexpr int kTinyRowsAThread = 8;
 inline constexpr Occupancy kShortRows{2, 6};
-inline constexpr Occupancy kLongRows{4, 4};
+
+HL_HOST_DEVICE constexpr Occupancy long_rows(int element_bytes, int inputs) {
+  if (element_bytes == 2) return {4, 4};
+  return inputs == 1 ? Occupancy{4, 6} : Occupancy{8, 4};
+}
+
 /// The rounds that a thread makes before its row gets more threads. A ragged row ends in a round
-/// that is mostly waiting, so it makes more.
-inline constexpr int kRowRounds = 4;
-inline constexpr int kRaggedRowRounds = 16;
+/// that is mostly idle; 16-bit types, with less in flight to cover it, make more rounds for each.
+constexpr int64_t row_rounds(int element_bytes, int inputs, bool ragged) {
+  if (!ragged) return 4;
+  return element_bytes == 2 ? 16 : 1 + inputs;
+}
+
 /// Fewer threads than this make only one round, or their loads would use part of a line each.
 inline constexpr int kLeastRowLanes = 8;
 inline constexpr int kOneRoundShare = 3;
 inline constexpr int kOnePackShare = 16;
-/// Blocks a multiprocessor for long rows: two waves even out what one leaves uneven.
-inline constexpr int64_t kRowSplitBlocks = 8;
+/// Waves of blocks for long rows: a second evens out what one leaves uneven.
+inline constexpr int64_t kRowSplitWaves = 2;
 inline constexpr Split kRowSplit{2, 64};
 
 HL_HOST_DEVICE constexpr Occupancy columns(bool aligned, int state_bytes_a_thread) {
