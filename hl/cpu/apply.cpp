@@ -149,7 +149,6 @@ class TileRunner {
       if (whole && reinterpret_cast<uintptr_t>(tile_.operands[i].data) % 16 == 0)
         tile_.streamed |= 1U << i;
     }
-    tile_.changed = 0;
     job_.kernel(job_.op, tile_);
     if (const uint32_t broken = tile_.changed & job_.guarded; broken != 0) {
       detail::fail(layout_.function, guard_problem(layout_.operands[__builtin_ctz(broken)]));

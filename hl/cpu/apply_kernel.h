@@ -16,22 +16,31 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
   template <class Set>
   static HL_INLINE void run(const void* functor, ApplyTile& tile) {
     Op op = *static_cast<const Op*>(functor);
-    for (int64_t row = 0; row < tile.rows; ++row) {
-      run_row<Set>(
-          op, tile,
-          reinterpret_cast<T*>(tile.operands[I].data) + row * tile.operands[I].row_step...);
+    // A local copy stays in registers; stores to the operands could change the original.
+    const Loop loop{tile.cols, tile.guarded, tile.streamed, {tile.operands[I].block_step...}};
+    const int64_t row_steps[] = {tile.operands[I].row_step...};
+    char* starts[] = {tile.operands[I].data...};
+    uint32_t changed = 0;
+    for (int64_t rows = tile.rows; rows > 0; --rows) {
+      changed |= run_row<Set>(op, loop, reinterpret_cast<T*>(starts[I])...);
+      ((starts[I] += row_steps[I] * int64_t{sizeof(T)}), ...);
     }
+    tile.changed = changed;
   }
 
  private:
   using Roles = detail::Roles<Op, T...>;
 
+  struct Loop {
+    int64_t cols;
+    uint32_t guarded;
+    uint32_t streamed;
+    int64_t steps[sizeof...(T)];
+  };
+
   template <class Set>
-  static HL_INLINE void run_row(Op& op, ApplyTile& tile, T*... data) {
-    const int64_t cols = tile.cols;
-    const uint32_t guarded = tile.guarded;
-    const uint32_t streamed = tile.streamed;
-    const int64_t steps[] = {tile.operands[I].block_step...};
+  static HL_INLINE uint32_t run_row(Op& op, const Loop& loop, T*... data) {
+    const auto& [cols, guarded, streamed, steps] = loop;
     uint32_t changed = 0;
     for (int64_t col = 0; col < cols; col += kLanes, ((data += steps[I]), ...)) {
       if (__builtin_expect(streamed != 0, 0)) (prefetch_input<I>(data), ...);
@@ -46,7 +55,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
       (finish<Set, I>(block<I>(blocks).after, data, changed_here, guarded, streamed), ...);
       changed |= changed_here;
     }
-    tile.changed |= changed;
+    return changed;
   }
 
   // Into L2: streamed stores hold the buffers through which L1 would fetch.
