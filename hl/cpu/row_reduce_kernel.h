@@ -67,7 +67,8 @@ struct RowKernel {
           const int at = block * kLanes + lane;
           to.set(at, reduction.merge(from.get(2 * at), from.get(2 * at + 1)));
         }
-      } while (2 * ++block < blocks && block < Count / (2 * kLanes));
+        ++block;
+      } while (2 * block < blocks && block < Count / (2 * kLanes));
       halve_rows(reduction, to, block, results);
     }
   }
