@@ -16,8 +16,8 @@ HL_HOST_DEVICE constexpr int column_width(int full_width, int state_bytes) {
   return width;
 }
 
-template <class R>
-inline constexpr int kColumnWidth = column_width(kPackWidth<R>, sizeof(typename R::State));
+template <class R, class State = typename R::State>
+inline constexpr int kColumnWidth = column_width(kPackWidth<R>, sizeof(State));
 
 template <class R>
 HL_HOST_DEVICE constexpr tuning::Occupancy column_occupancy(bool aligned) {
