@@ -39,7 +39,7 @@ HL_HOST_DEVICE constexpr Occupancy long_rows(int element_bytes, int inputs) {
 
 /// The rounds that a thread makes before its row gets more threads. A ragged row ends in a round
 /// that is mostly idle; 16-bit types, with less in flight to cover it, make more rounds for each.
-constexpr int64_t row_rounds(int element_bytes, int inputs, bool ragged) {
+HL_HOST_DEVICE constexpr int64_t row_rounds(int element_bytes, int inputs, bool ragged) {
   if (!ragged) return 4;
   return element_bytes == 2 ? 16 : 1 + inputs;
 }
