@@ -78,10 +78,10 @@ inline constexpr bool kOverloadWins<
 
 template <class Op, class Compute, class... Param>
 HL_HOST_DEVICE auto unless_overloaded(TypeList<Param...>* params) {
-  // A final class cannot be asked.
+  // A final class cannot be asked, so it may have such an overload.
   using Rival = stl::conditional_t<stl::is_final_v<Op>, TypeList<>, WithRival<Op, Param...>>;
-  return static_cast<stl::conditional_t<kOverloadWins<Rival, Compute>, void*, decltype(params)>>(
-      params);
+  constexpr bool kUnknown = stl::is_final_v<Op> || kOverloadWins<Rival, Compute>;
+  return static_cast<stl::conditional_t<kUnknown, void*, decltype(params)>>(params);
 }
 template <class Op, class Compute>
 HL_HOST_DEVICE void* unless_overloaded(void* unknown) {

@@ -16,8 +16,6 @@ using detail::ceil_div;
 using detail::round_up;
 
 constexpr int64_t kRunRows = tuning::kColumnRunRows;
-// A single run with no more states than this needs no plan.
-constexpr int64_t kOneRunBytes = 4096;
 
 struct Split {
   int workers;
@@ -139,12 +137,8 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
                  [&](const char* states, int64_t first, int64_t count) {
                    for (int64_t i = 0; i < count; ++i) {
                      const int64_t part = row_in_fold[first + i];
-                     const int64_t col = first + i - part * cols;
-                     // The last column also fills the spare lanes of its block.
-                     const int64_t stop = col + 1 < cols ? col + 1 : round_up(cols, kLanes);
-                     for (int64_t lane = col; lane < stop; ++lane) {
-                       reducer.copy_state(parts.data() + part * part_bytes, lane, states, i);
-                     }
+                     reducer.place_state(parts.data() + part * part_bytes, first + i - part * cols,
+                                         cols, states, i);
                    }
                  });
   const int64_t done = folded.rows * fold;
@@ -157,8 +151,8 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
 
 void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels) {
   const Reducer reducer(layout, kernels, layout.rows);
-  if (layout.rows <= kRunRows && reducer.bytes_for(layout.cols) <= kOneRunBytes) {
-    alignas(64) char states[kOneRunBytes];
+  if (layout.rows <= kRunRows && reducer.bytes_for(layout.cols) <= tuning::kUnplannedStateBytes) {
+    alignas(64) char states[tuning::kUnplannedStateBytes];
     reducer.reduce(reducer.matrix(), 0, 0, layout.rows, layout.cols, 0, states);
     return reducer.save(states, 0, layout.cols);
   }

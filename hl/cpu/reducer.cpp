@@ -30,4 +30,10 @@ void Reducer::copy_state(char* to, int64_t to_index, const char* from, int64_t f
   }
 }
 
+void Reducer::place_state(char* to, int64_t to_index, int64_t count, const char* from,
+                          int64_t from_index) const {
+  const int64_t stop = to_index + 1 < count ? to_index + 1 : detail::round_up(count, kLanes);
+  for (int64_t lane = to_index; lane < stop; ++lane) copy_state(to, lane, from, from_index);
+}
+
 }  // namespace hl::cpu

@@ -58,6 +58,10 @@ class Reducer {
 
   void copy_state(char* to, int64_t to_index, const char* from, int64_t from_index) const;
 
+  /// Copies into an array of `count` states. The last also fills the spare lanes of its block.
+  void place_state(char* to, int64_t to_index, int64_t count, const char* from,
+                   int64_t from_index) const;
+
  private:
   const detail::ReduceLayout& layout_;
   const ReduceKernels& kernels_;

@@ -37,11 +37,7 @@ void reduce_chunks(const Reducer& reducer, int workers) {
       const int64_t col = chunk * tuning::kRowChunkCols;
       reducer.reduce(matrix, row, col, 1, std::min(tuning::kRowChunkCols, matrix.cols - col), col,
                      states);
-      // The last row also fills the spare lanes of its block.
-      const int64_t stop = row + 1 < matrix.rows ? row + 1 : detail::round_up(row + 1, kLanes);
-      for (int64_t lane = row; lane < stop; ++lane) {
-        reducer.copy_state(partials.data() + chunk * part_bytes, lane, states, 0);
-      }
+      reducer.place_state(partials.data() + chunk * part_bytes, row, matrix.rows, states, 0);
     }
   });
   reducer.merge_parts(partials.data(), chunks, matrix.rows);

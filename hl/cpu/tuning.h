@@ -35,6 +35,8 @@ inline constexpr int64_t kNearRowBytes = 2048;
 inline constexpr int64_t kPrefetchBytes = 512;
 /// The strip for a single run of rows, whose results are a large part of the traffic.
 inline constexpr int kOneRunStripBytes = 8 << 10;
+/// A single run with no more states than this needs no plan.
+inline constexpr int64_t kUnplannedStateBytes = 4096;
 
 // These also fix the order of additions.
 

@@ -12,6 +12,10 @@ inline constexpr int kApplyWidth = ((sizeof(T) == 8) || ...)   ? kPackBytes / 8
                                    : ((sizeof(T) == 4) || ...) ? kPackBytes / 4
                                                                : kPackBytes / 2;
 
+/// Wider types have arithmetic to spare, but not the registers that a third way to load costs.
+template <Tiling kTiling, int Width>
+inline constexpr bool kHasPlainWay = kTiling == Tiling::flat && Width == kPackBytes / 2;
+
 /// How a warp loads. Were its threads to differ, it would wait for memory once for each way.
 enum class Access { windows, plain_lanes, any_lanes };
 
@@ -43,7 +47,7 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
     if (access == Access::windows) {
       (operand<I, T>().start_window(), ...);
       (operand<I, T>().finish_window(), ...);
-    } else if (kHasPlainWay && access == Access::plain_lanes) {
+    } else if (kHasPlainWay<kTiling, kWidth> && access == Access::plain_lanes) {
       load_lanes(LanePositions<kWidth, true>(shape_, span_));
     } else {
       load_lanes(LanePositions<kWidth>(shape_, span_));
@@ -63,8 +67,6 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
 
  private:
   using Roles = detail::Roles<Op, T...>;
-  // Wider types have arithmetic to spare, but not the registers that a third way costs.
-  static constexpr bool kHasPlainWay = kTiling == Tiling::flat && kWidth == kPackBytes / 2;
 
   template <int Index, class U>
   __device__ HL_INLINE OperandPack<Index, U, kWidth, kTiling>& operand() {
@@ -91,8 +93,10 @@ __global__ void __launch_bounds__(kBlockThreads)
   const bool idle = pack >= shape.packs || span.count <= 0;
   Access access = Access::windows;
   if (kTiling != Tiling::aligned && __any_sync(~0U, !idle && !span.interior(shape)) != 0) {
-    const bool partial = __any_sync(~0U, !idle && span.count < kWidth) != 0;
-    access = partial || shape.broadcasts_column ? Access::any_lanes : Access::plain_lanes;
+    const bool plain = kHasPlainWay<kTiling, kWidth> &&
+                       __any_sync(~0U, !idle && span.count < kWidth) == 0 &&
+                       !shape.broadcasts_column;
+    access = plain ? Access::plain_lanes : Access::any_lanes;
   }
   if (idle) return;
 

@@ -62,6 +62,7 @@ struct SpecialForFloat {
   }
   HL_HOST_DEVICE void operator()(float& a, float& b) const { b = a + 1; }
 };
+struct FinalSpecialForFloat final : SpecialForFloat {};
 struct ChangesNegative {
   template <class T>
   HL_HOST_DEVICE void operator()(T& a, T& b, T c) const {
@@ -112,6 +113,7 @@ TEST_P(Roles, NoSpellingLosesAWrite) {
   check_writes_second(device(), ForwardingBesideValue{});
   check_writes_second(device(), Overloaded{});
   check_writes_second(device(), SpecialForFloat{});
+  check_writes_second(device(), FinalSpecialForFloat{});
   check_writes_second(device(), NotConst{});
   check_writes_second(device(), Variadic{});
   check_lambdas(device(), 1);
