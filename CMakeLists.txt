@@ -26,6 +26,7 @@ endif()
 
 include(cmake/Targets.cmake)
 
+hl_prepare_compilers()
 add_subdirectory(hl)
 include(cmake/Install.cmake)
 

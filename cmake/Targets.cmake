@@ -1,17 +1,25 @@
 # Settings for hl's own targets. Users' targets get only what hl::hl carries.
 
+set(hl_vector_flags -fopenmp-simd -fno-math-errno -fno-trapping-math)
+
+# Options for the C++ compiler, through nvcc too.
+function(hl_host_options target scope)
+  list(JOIN ARGN "$<COMMA>" for_nvcc)
+  target_compile_options(${target} ${scope}
+    "$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${for_nvcc}>")
+endfunction()
+
 function(hl_own_target target)
-  set(warnings -Wall -Wextra $<$<BOOL:${HL_WARNINGS_AS_ERRORS}>:-Werror>)
-  target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=$<JOIN:${warnings},$<COMMA>>>"
-    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${HL_WARNINGS_AS_ERRORS}>>:-Werror=all-warnings>")
+  hl_host_options(${target} PRIVATE -Wall -Wextra)
+  if(HL_WARNINGS_AS_ERRORS)
+    hl_host_options(${target} PRIVATE -Werror)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+  endif()
   # Named outright, so that clang-tidy, whose default is older, finds it in the compile commands.
   set_target_properties(${target} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CUDA_STANDARD 17)
 endfunction()
 
-# libhl holds no kernel, so only hl's programs and tests need the CUDA language.
-macro(hl_prepare_programs)
+macro(hl_prepare_compilers)
   if(HL_WITH_CUDA)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
       # Machine code for Hopper; any other card from sm_75 on compiles the PTX when it loads it.
@@ -25,6 +33,9 @@ macro(hl_prepare_programs)
   # -O2 is what hl promises its speed at.
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   string(REPLACE "-O3" "-O2" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+endmacro()
+
+macro(hl_prepare_programs)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
   file(RELATIVE_PATH hl_bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

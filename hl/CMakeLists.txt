@@ -1,36 +1,94 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_path(HL_RANDOM123_INCLUDE_DIR Random123/philox.h DOC "Debian's librandom123-dev" REQUIRED)
+find_path(HL_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "Debian's libdlpack-dev" REQUIRED)
+set(HL_CBLAS_LIBRARY libopenblas.so.0 CACHE STRING "The CBLAS library to load on first use")
 
-add_library(hl SHARED
+add_library(hl SHARED)
+add_library(hl::hl ALIAS hl)
+# The slowest to compile come first.
+hl_dual_sources(hl
+  api/c/spread_ops.cu
+  api/c/extreme_ops.cu
+  api/c/sum_ops.cu
+  api/c/math_ops.cu
+  api/c/arithmetic_ops.cu
+  api/c/copy_ops.cu
+  api/c/order_ops.cu)
+target_sources(hl PRIVATE
+  api/c/contexts.cpp
+  api/c/dlpack.cpp
+  api/c/engine_ops.cpp
+  api/c/functor_kinds.cpp
+  api/c/memory.cpp
+  api/c/op_call.cpp
+  api/c/status.cpp
+  api/c/streams.cpp
+  api/classes/device.cpp
+  api/classes/operand.cpp
+  api/classes/storage.cpp
   core/messages.cpp
   core/overlap.cpp
+  core/product_layout.cpp
   cpu/apply.cpp
+  cpu/blas.cpp
   cpu/column_reduce.cpp
+  cpu/product.cpp
+  cpu/random.cpp
   cpu/reducer.cpp
   cpu/row_reduce.cpp
   cpu/stage.cpp
+  cpu/transpose.cpp
+  cpu/whole_reduce.cpp
   cuda/apply.cpp
   cuda/reduce.cpp
   runtime/cgroup.cpp
+  runtime/context.cpp
+  runtime/cpu_backend.cpp
+  runtime/host_pool.cpp
   runtime/isa.cpp
+  runtime/memory.cpp
   runtime/parallel.cpp
+  runtime/profile.cpp
+  runtime/scope.cpp
   runtime/scratch.cpp
   runtime/stream.cpp
   runtime/threads.cpp)
-add_library(hl::hl ALIAS hl)
 hl_own_target(hl)
 set_target_properties(hl PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   CXX_VISIBILITY_PRESET hidden
+  CUDA_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 # A parent project that names no build type would otherwise leave libhl unoptimised.
-target_compile_options(hl PRIVATE $<$<CONFIG:>:-O2> -fno-semantic-interposition -fno-plt)
-target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX)
+target_compile_options(hl PRIVATE $<$<CONFIG:>:-O2>)
+hl_host_options(hl PRIVATE -fno-semantic-interposition -fno-plt)
+set_property(SOURCE api/c/status.cpp PROPERTY COMPILE_DEFINITIONS HL_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE cpu/blas.cpp PROPERTY COMPILE_DEFINITIONS HL_CBLAS_LIBRARY="${HL_CBLAS_LIBRARY}")
+target_include_directories(hl SYSTEM PRIVATE "${HL_RANDOM123_INCLUDE_DIR}" "${HL_DLPACK_INCLUDE_DIR}")
+target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+# libhl stays loaded: its threads and thread-local objects would outlive a dlclose().
+target_link_options(hl PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,nodelete)
 
 if(HL_WITH_CUDA)
-  target_sources(hl PRIVATE runtime/gpu_device.cpp runtime/gpu_workspace.cpp)
+  target_sources(hl PRIVATE
+    cuda/product.cpp
+    cuda/random.cu
+    cuda/transpose.cu
+    runtime/gpu_backend.cpp
+    runtime/gpu_device.cpp
+    runtime/gpu_driver.cpp
+    runtime/gpu_pools.cpp
+    runtime/gpu_workspace.cpp)
+  set_property(SOURCE api/c/engine_ops.cpp PROPERTY COMPILE_DEFINITIONS HL_WITH_CUDA)
+  set_property(SOURCE cuda/product.cpp
+    PROPERTY COMPILE_DEFINITIONS HL_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  target_compile_options(hl PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
   # Static, so that libhl loads where there is no CUDA at all.
+  set_target_properties(hl PROPERTIES CUDA_RUNTIME_LIBRARY Static)
   target_link_libraries(hl PRIVATE CUDA::cudart_static)
 else()
   target_sources(hl PRIVATE runtime/gpu_absent.cpp)
@@ -43,8 +101,5 @@ target_include_directories(hl PUBLIC
 target_compile_features(hl PUBLIC cxx_std_17)
 
 # Without these the compiler leaves a user's functor scalar. None of them changes a value.
-set(hl_vector_flags -fopenmp-simd -fno-math-errno -fno-trapping-math)
-list(JOIN hl_vector_flags "$<COMMA>" hl_vector_flags_for_nvcc)
-target_compile_options(hl PUBLIC
-  "$<$<COMPILE_LANGUAGE:CXX>:${hl_vector_flags}>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-Xcompiler=${hl_vector_flags_for_nvcc}>")
+hl_host_options(hl PUBLIC ${hl_vector_flags})
+target_compile_options(hl PUBLIC $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)

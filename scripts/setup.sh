@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${HL_BUILD_DIR:-$root/build}
-build_packages=(g++ cmake ninja-build libgflags-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build libdlpack-dev librandom123-dev libgflags-dev zlib1g-dev)
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then

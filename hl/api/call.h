@@ -86,6 +86,19 @@ void apply_matrices(const char* function, Op& op, int rows, int cols, Strided<La
       view_of<Element>(last.data, RowVector ? 1 : rows, ColVector ? 1 : cols, last.ld));
 }
 
+template <class Engine, Axis kAxis, class R>
+void run_reduction(R& reduction, const ReduceLayout& layout) {
+  if constexpr (kAxis == Axis::row) {
+    if (layout.rows > 0) Engine::reduce_rows(reduction, layout);
+  } else if constexpr (kAxis == Axis::column) {
+    if (layout.cols > 0) Engine::reduce_columns(reduction, layout);
+  } else if (layout.is_one_row()) {
+    Engine::reduce_rows(reduction, layout);
+  } else {
+    Engine::reduce_whole(reduction, layout);
+  }
+}
+
 template <class Engine, Axis kAxis, class Agg, class Op, class Saver, class Dst, class T,
           class... More>
 HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_names,
@@ -99,16 +112,11 @@ HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_name
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
   static_assert(kInputs <= kMaxReduceInputs && (std::is_same_v<const More, const T> && ...),
                 "hl: an aggregate takes one matrix, or two of one element type");
-  const ReduceLayout layout =
-      lay_out_reduce(function, kAxis, argument_of(dst, dst_names), argument_of(first, names[0]),
-                     argument_of(more, names[1])...);
-
   Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{agg, op, saver};
-  if constexpr (kAxis == Axis::row) {
-    if (layout.rows > 0) Engine::reduce_rows(reduction, layout);
-  } else {
-    if (layout.cols > 0) Engine::reduce_columns(reduction, layout);
-  }
+  run_reduction<Engine, kAxis>(
+      reduction,
+      lay_out_reduce(function, kAxis, reduction.kCountsInInt, argument_of(dst, dst_names),
+                     argument_of(first, names[0]), argument_of(more, names[1])...));
 }
 
 template <class Engine, Axis kAxis, class Agg, class Op, class Saver, class DstPointer,

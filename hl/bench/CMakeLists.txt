@@ -13,6 +13,14 @@ hl_bench_program(hl_bench)
 hl_dual_sources(hl_bench hl_ops.cu)
 install(TARGETS hl_bench)
 
+# What libhl adds to a template, or to a bare call of a library.
+add_executable(hl_bench_overhead)
+hl_dual_sources(hl_bench_overhead overhead.cu)
+hl_own_target(hl_bench_overhead)
+target_compile_definitions(hl_bench_overhead PRIVATE HL_CBLAS_LIBRARY="${HL_CBLAS_LIBRARY}")
+target_link_libraries(hl_bench_overhead PRIVATE hl_harness gflags_static ${CMAKE_DL_LIBS}
+                      $<$<BOOL:${HL_WITH_CUDA}>:CUDA::cublas>)
+
 # The peers are built on request, by scripts/compare.
 add_custom_target(hl_bench_peers)
 find_package(Eigen3 3.4 QUIET NO_MODULE)

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 #include <regex>
 
 namespace hl::bench {
 namespace {
 
-int64_t size_of(Dtype dtype) {
-  return with_type(dtype, [](auto element) { return int64_t{sizeof(element)}; });
-}
+using detail::size_of;
+using detail::with_type;
+
+constexpr int64_t kMaxElements = int64_t{1} << 40;
 
 // Element k of an operand's memory is noise(k % kPeriod + seed * kPeriod), uniform in [-4, 4).
 // hl/bench/compare/cells.py gives PyTorch the same values.
@@ -19,6 +21,29 @@ float noise(uint32_t index) {
   uint32_t mixed = (index + 1) * 0x9e3779b1U;
   mixed = (mixed ^ (mixed >> 15)) * 0x2c1b3c6dU;
   return static_cast<float>(mixed >> 8) * 0x1p-21F - 4;
+}
+
+hl_view layout_of(Extent extent, Shape shape, int ld, hl_dtype dtype) {
+  switch (extent) {
+    case Extent::matrix:
+      return {nullptr, shape.rows, shape.cols, ld, dtype};
+    case Extent::per_row:
+      return {nullptr, shape.rows, 1, 1, dtype};
+    case Extent::per_column:
+      return {nullptr, 1, shape.cols, shape.cols, dtype};
+    case Extent::transposed:
+      return {nullptr, shape.cols, shape.rows, shape.rows, dtype};
+    case Extent::square:
+      return {nullptr, shape.cols, shape.cols, shape.cols, dtype};
+    case Extent::one:
+      break;
+  }
+  return {nullptr, 1, 1, 1, dtype};
+}
+
+// The C library takes a slow path where the result is NaN.
+bool needs_positive_inputs(const Op& op) {
+  return op.name == "log" || op.name == "pow" || op.name == "pow_scalar";
 }
 
 }  // namespace
@@ -37,60 +62,88 @@ Shape parse_shape(const std::string& text) {
     throw Error(problem + "has a size outside 1 to 2^31 - 1");
   }
   if (ld < cols) throw Error(problem + "has a leading dimension less than its columns");
-  if (rows * ld > int64_t{1} << 40) throw Error(problem + "has more than 2^40 elements");
+  if (rows * ld > kMaxElements) throw Error(problem + "has more than 2^40 elements");
   return {static_cast<int>(rows), static_cast<int>(cols), static_cast<int>(ld)};
 }
 
-Cell::Cell(harness::Device& device, const Op& op, Dtype dtype, Shape shape, bool pad_output)
-    : device_(device),
-      op_(op),
-      out_dtype_(op.gives_index ? Dtype::int32 : dtype),
-      shape_(shape),
-      out_ld_(pad_output ? shape.ld : shape.cols),
-      bytes_(elements(op.output, shape.cols) * size_of(out_dtype_) +
-             (elements(Extent::matrix, shape.cols) + elements(op.y, shape.cols)) * size_of(dtype)),
-      sets_(device.sets_for(bytes_)),
-      out_(make_array(op.output, out_dtype_, out_ld_, 2)),
-      x_(make_array(Extent::matrix, dtype, shape.ld, 0)),
-      y_(make_array(op.y, dtype, shape.ld, 1)) {}
-
-int64_t Cell::elements(Extent extent, int64_t ld) const {
-  if (extent == Extent::matrix) return shape_.rows * ld;
-  if (extent == Extent::none) return 0;
-  return extent == Extent::per_row ? shape_.rows : shape_.cols;
+Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, bool pad_output)
+    : device_(device), op_(op), shape_(shape) {
+  for (const Extent extent : op.operands) {
+    const bool output = arrays_.empty();
+    const bool index = output && op.in_libhl != nullptr && op.in_libhl->gives_index();
+    const hl_view view = layout_of(extent, shape, output && !pad_output ? shape.cols : shape.ld,
+                                   index ? HL_I32 : dtype);
+    if (view.rows * view.ld > kMaxElements) throw Error(op.name + " would need over 2^40 elements");
+    arrays_.push_back({view, detail::round_up(view.rows * view.ld * size_of(view.dtype), 256), {}});
+    bytes_ += view.rows * view.cols * size_of(view.dtype);
+  }
+  sets_ = device.sets_for(bytes_);
+  // The inputs' seeds count from 0.
+  for (size_t i = 0; i < arrays_.size(); ++i) allocate(arrays_[i], i == 0 ? 3 : i - 1);
 }
 
-Cell::Array Cell::make_array(Extent extent, Dtype dtype, int64_t ld, uint32_t seed) const {
-  Array array;
-  array.set_bytes = detail::round_up(elements(extent, ld) * size_of(dtype), 256);
+void Cell::allocate(Array& array, uint32_t seed) const {
   array.memory = device_.allocate(sets_ * array.set_bytes);
-  with_type(dtype, [&](auto element) {
+  const float shift = needs_positive_inputs(op_) ? 4.5F : 0;
+  with_type(array.first.dtype, [&](auto element) {
     std::vector<decltype(element)> pattern(kPeriod);
     for (uint32_t i = 0; i < kPeriod; ++i) {
-      pattern[i] = static_cast<decltype(element)>(noise(i + seed * kPeriod));
+      pattern[i] = static_cast<decltype(element)>(noise(i + seed * kPeriod) + shift);
     }
-    fill_repeating(device_, array.of(0), sets_ * array.set_bytes, pattern.data(),
-                   kPeriod * size_of(dtype));
+    fill_repeating(device_, array.memory.get(), sets_ * array.set_bytes, pattern.data(),
+                   int64_t{kPeriod} * size_of(array.first.dtype));
   });
-  return array;
+}
+
+std::vector<double> Cell::scalars() const {
+  std::map<std::string, double> nonzero = {{"value", 1.5}, {"alpha", 1.5}, {"low", -1}, {"high", 1},
+                                           {"stddev", 1},  {"p", 0.5},     {"count", 1}};
+  // Elsewhere beta would make the op read its output.
+  if (detail::maps(op_.in_libhl->kind)) nonzero["beta"] = 0.5;
+  std::vector<double> values;
+  values.reserve(op_.in_libhl->scalars.size());
+  for (const std::string& name : op_.in_libhl->scalars) values.push_back(nonzero[name]);
+  return values;
 }
 
 harness::TimedCall Cell::call(Run run) const {
   return [this, run](int set) {
-    run({out_.of(set), x_.of(set), y_.of(set), shape_.rows, shape_.cols, shape_.ld, out_ld_});
+    run({arrays_[0].of(set).data, arrays_[1].of(set).data, arrays_.back().of(set).data, shape_.rows,
+         shape_.cols, shape_.ld, static_cast<int>(arrays_[0].first.ld)});
+  };
+}
+
+harness::TimedCall Cell::call_via_c() const {
+  std::vector<hl_view> views;
+  for (int set = 0; set < sets_; ++set) {
+    for (const Array& array : arrays_) views.push_back(array.of(set));
+  }
+  return [this, views, scalars = scalars(), ctx = device_.context().context()](int set) {
+    detail::check(op_.in_libhl->via_c(ctx, &views[set * arrays_.size()], scalars.data()));
+  };
+}
+
+harness::TimedCall Cell::call_via_class() const {
+  std::vector<Out> operands;
+  for (int set = 0; set < sets_; ++set) {
+    for (const Array& array : arrays_)
+      operands.push_back(harness::as_operand(array.of(set), device_.context()));
+  }
+  return [this, operands, scalars = scalars()](int set) {
+    op_.in_libhl->via_class(&operands[set * arrays_.size()], scalars.data());
   };
 }
 
 std::vector<double> Cell::sample(int count) const {
-  const int64_t results = elements(op_.output, shape_.cols);
+  const hl_view out = arrays_[0].of(0);
+  const int64_t results = out.rows * out.cols;
   const int64_t taken = std::min<int64_t>(count, results);
-  const int64_t padding = op_.output == Extent::matrix ? out_ld_ - shape_.cols : 0;
   std::vector<double> values;
   for (int64_t i = 0; i < taken; ++i) {
     const int64_t result = i * results / taken;
-    const int64_t at = result + result / shape_.cols * padding;
-    values.push_back(with_type(out_dtype_, [&](auto element) {
-      device_.transfer(&element, out_.of(0) + at * size_of(out_dtype_), sizeof(element));
+    const hl_view at = detail::block_of(out, result / out.cols, result % out.cols, 1, 1);
+    values.push_back(with_type(out.dtype, [&](auto element) {
+      device_.transfer(&element, at.data, sizeof(element));
       return static_cast<double>(element);
     }));
   }

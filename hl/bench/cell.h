@@ -18,38 +18,42 @@ Shape parse_shape(const std::string& text);
 class Cell {
  public:
   /// A matrix output has the inputs' leading dimension if `pad_output`, else none.
-  Cell(harness::Device& device, const Op& op, Dtype dtype, Shape shape, bool pad_output);
+  Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, bool pad_output);
 
   /// Each input element read once and each output element written once.
   int64_t bytes() const { return bytes_; }
   int sets() const { return sets_; }
 
   harness::TimedCall call(Run run) const;
+  harness::TimedCall call_via_c() const;
+  harness::TimedCall call_via_class() const;
 
   /// Up to `count` results from the first set: result i * results / count, for each i.
   std::vector<double> sample(int count) const;
 
  private:
+  /// One operand's matrix in every set.
   struct Array {
-    std::shared_ptr<char> memory;
+    hl_view first;
     int64_t set_bytes = 0;
+    std::shared_ptr<char> memory;
 
-    char* of(int set) const { return memory.get() + set * set_bytes; }
+    hl_view of(int set) const {
+      hl_view view = first;
+      view.data = memory.get() + set * set_bytes;
+      return view;
+    }
   };
 
-  int64_t elements(Extent extent, int64_t ld) const;
-  Array make_array(Extent extent, Dtype dtype, int64_t ld, uint32_t seed) const;
+  void allocate(Array& array, uint32_t seed) const;
+  std::vector<double> scalars() const;
 
   harness::Device& device_;
   Op op_;
-  Dtype out_dtype_;
   Shape shape_;
-  int out_ld_;
-  int64_t bytes_;
+  std::vector<Array> arrays_;
+  int64_t bytes_ = 0;
   int sets_;
-  Array out_;
-  Array x_;
-  Array y_;
 };
 
 }  // namespace hl::bench

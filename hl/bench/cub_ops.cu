@@ -130,10 +130,12 @@ struct Ops {
 
 }  // namespace
 
-Run find_op(const std::string& name, Dtype dtype, Place place) {
+Run find_op(const std::string& name, hl_dtype dtype, Place place) {
   if (place != Place::gpu) return nullptr;
-  if (dtype == Dtype::bfloat16) return Ops<bfloat16>::find(name);
-  return dtype == Dtype::float32 ? Ops<float>::find(name) : nullptr;
+  if (dtype == HL_BF16) return Ops<bfloat16>::find(name);
+  return dtype == HL_F32 ? Ops<float>::find(name) : nullptr;
 }
+
+bool times_libhl() { return false; }
 
 }  // namespace hl::bench

@@ -99,11 +99,13 @@ void col_sum(const Operands& o) {
 
 }  // namespace
 
-Run find_op(const std::string& name, Dtype dtype, Place place) {
+Run find_op(const std::string& name, hl_dtype dtype, Place place) {
   std::map<std::string, Run> runs = {
       {"sigmoid", sigmoid},   {"tanh", tanh},       {"gelu", gelu},       {"mish", mish},
       {"bias_add", bias_add}, {"row_sum", row_sum}, {"row_max", row_max}, {"col_sum", col_sum}};
-  return dtype == Dtype::float32 && place == Place::cpu ? runs[name] : nullptr;
+  return dtype == HL_F32 && place == Place::cpu ? runs[name] : nullptr;
 }
+
+bool times_libhl() { return false; }
 
 }  // namespace hl::bench

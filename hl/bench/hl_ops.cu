@@ -1,4 +1,4 @@
-// The benchmark's ops, through hl's templates.
+// Ops through hl's templates: those that libhl lacks, and some of its own to compare it with.
 
 #include <map>
 
@@ -72,8 +72,8 @@ struct Ops {
 
 }  // namespace
 
-Run find_op(const std::string& name, Dtype dtype, [[maybe_unused]] Place place) {
-  return with_type(dtype, [&](auto element) -> Run {
+Run find_op(const std::string& name, hl_dtype dtype, [[maybe_unused]] Place place) {
+  return detail::with_type(dtype, [&](auto element) -> Run {
     using T = decltype(element);
 #ifdef __CUDACC__
     if (place == Place::gpu) return Ops<harness::OnGpu, T>::find(name);
@@ -81,5 +81,7 @@ Run find_op(const std::string& name, Dtype dtype, [[maybe_unused]] Place place) 
     return Ops<harness::OnCpu, T>::find(name);
   });
 }
+
+bool times_libhl() { return true; }
 
 }  // namespace hl::bench

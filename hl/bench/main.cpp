@@ -2,6 +2,7 @@
 
 #include <gflags/gflags.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <sstream>
 
@@ -10,6 +11,7 @@
 
 DEFINE_string(device, "auto", "cpu, cuda, or auto: the GPU if there is one");
 DEFINE_string(ops, "sigmoid,bias_add,custom,row_sum,col_sum,row_dot", "ops, or all");
+DEFINE_string(via, "c", "how to call an op that libhl has: c, class or template");
 DEFINE_string(dtypes, "float32", "any of float32, float64, float16, bfloat16 and int32");
 DEFINE_string(shapes, "128x256,1024x1024,4096x4096,8191x4099/4111,4000000x7,7x4000000",
               "ROWSxCOLS, or ROWSxCOLS/LD to give the inputs a leading dimension");
@@ -45,14 +47,27 @@ struct Timing {
   double ceiling_us;
 };
 
-Timing time_cell(harness::Device& device, const Cell& cell, Run run) {
+Timing time_cell(harness::Device& device, const Cell& cell, const harness::TimedCall& call) {
 #ifdef HL_WITH_CUDA
   if (FLAGS_host_time) {
-    const harness::HostTimes times = harness::time_queueing(cell.call(run));
+    const harness::HostTimes times = harness::time_queueing(device, call);
     return {times.call_us, times.bare_launch_us};
   }
 #endif
-  return {device.time_us(cell.call(run), cell.sets()), device.ceiling_us(cell.bytes())};
+  return {device.time_us(call, cell.sets()), device.ceiling_us(cell.bytes())};
+}
+
+bool goes_to_libhl(const Op& op, hl_dtype dtype) {
+  return times_libhl() && FLAGS_via != "template" && op.in_libhl != nullptr &&
+         (dtype != HL_I32 || op.in_libhl->takes_integers());
+}
+
+// A product's second input is square, and so too large for most shapes.
+std::vector<Op> memory_bound_ops() {
+  std::vector<Op> ops;
+  std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops),
+               [](const Op& op) { return op.operands.back() != Extent::square; });
+  return ops;
 }
 
 void print_header(const harness::Device& device) {
@@ -60,16 +75,16 @@ void print_header(const harness::Device& device) {
     std::printf("op,device,dtype,rows,cols,ld,threads,bytes,us,ceiling_us%s\n",
                 FLAGS_samples > 0 ? ",samples" : "");
   } else {
-    std::printf("%s\n%-16s %-9s %10s %10s %10s %11s %11s %9s %8s\n", device.description().c_str(),
+    std::printf("%s\n%-20s %-9s %10s %10s %10s %11s %11s %9s %8s\n", device.description().c_str(),
                 "op", "dtype", "rows", "cols", "ld", "us", "ceiling_us", "/ceiling", "GB/s");
   }
 }
 
-void print_row(const Op& op, Dtype dtype, Shape shape, const Cell& cell, Timing timing) {
+void print_row(const Op& op, hl_dtype dtype, Shape shape, const Cell& cell, Timing timing) {
   const auto bytes = static_cast<double>(cell.bytes());
   if (FLAGS_format == "csv") {
-    std::printf("%s,%s,%s,%d,%d,%d,%d,%.0f,%.4f,%.4f", op.name, FLAGS_device.c_str(),
-                name_of(dtype), shape.rows, shape.cols, shape.ld,
+    std::printf("%s,%s,%s,%d,%d,%d,%d,%.0f,%.4f,%.4f", op.name.c_str(), FLAGS_device.c_str(),
+                detail::name_of(dtype), shape.rows, shape.cols, shape.ld,
                 FLAGS_device == "cpu" ? cpu::threads() : 0, bytes, timing.us, timing.ceiling_us);
     char separator = ',';
     for (const double value : cell.sample(FLAGS_samples)) {
@@ -77,20 +92,23 @@ void print_row(const Op& op, Dtype dtype, Shape shape, const Cell& cell, Timing 
     }
     std::printf("\n");
   } else {
-    std::printf("%-16s %-9s %10d %10d %10d %11.3f %11.3f %9.2f %8.1f\n", op.name, name_of(dtype),
-                shape.rows, shape.cols, shape.ld, timing.us, timing.ceiling_us,
-                timing.us / timing.ceiling_us, bytes / timing.us / 1e3);
+    std::printf("%-20s %-9s %10d %10d %10d %11.3f %11.3f %9.2f %8.1f\n", op.name.c_str(),
+                detail::name_of(dtype), shape.rows, shape.cols, shape.ld, timing.us,
+                timing.ceiling_us, timing.us / timing.ceiling_us, bytes / timing.us / 1e3);
   }
   std::fflush(stdout);
 }
 
 void run_cells() {
   const std::vector<Op> ops =
-      FLAGS_ops == "all" ? all_ops() : parse_list("ops", FLAGS_ops, op_named);
-  const std::vector<Dtype> dtypes = parse_list("dtypes", FLAGS_dtypes, dtype_named);
+      FLAGS_ops == "all" ? memory_bound_ops() : parse_list("ops", FLAGS_ops, op_named);
+  const std::vector<hl_dtype> dtypes = parse_list("dtypes", FLAGS_dtypes, dtype_named);
   const std::vector<Shape> shapes = parse_list("shapes", FLAGS_shapes, parse_shape);
   if (FLAGS_format != "table" && FLAGS_format != "csv") {
     throw Error("--format is \"" + FLAGS_format + "\"; it must be table or csv");
+  }
+  if (FLAGS_via != "c" && FLAGS_via != "class" && FLAGS_via != "template") {
+    throw Error("--via is \"" + FLAGS_via + "\"; it must be c, class or template");
   }
   if (FLAGS_device == "auto") FLAGS_device = gpu::available() ? "cuda" : "cpu";
   if (FLAGS_host_time && FLAGS_device != "cuda") throw Error("--host_time needs --device=cuda");
@@ -99,17 +117,20 @@ void run_cells() {
   const std::unique_ptr<harness::Device> device = harness::open_device(FLAGS_device);
 
   print_header(*device);
-  for (const Dtype dtype : dtypes) {
+  for (const hl_dtype dtype : dtypes) {
     for (const Op& op : ops) {
       const Run run = find_op(op.name, dtype, device->place());
-      if (run == nullptr) {
-        std::fprintf(stderr, "skipped: no %s for %s on %s\n", op.name, name_of(dtype),
-                     FLAGS_device.c_str());
+      if (run == nullptr && !goes_to_libhl(op, dtype)) {
+        std::fprintf(stderr, "skipped: no %s for %s on %s\n", op.name.c_str(),
+                     detail::name_of(dtype), FLAGS_device.c_str());
         continue;
       }
       for (const Shape shape : shapes) {
         const Cell cell(*device, op, dtype, shape, FLAGS_pad_outputs);
-        print_row(op, dtype, shape, cell, time_cell(*device, cell, run));
+        harness::TimedCall call = cell.call(run);
+        if (goes_to_libhl(op, dtype))
+          call = FLAGS_via == "c" ? cell.call_via_c() : cell.call_via_class();
+        print_row(op, dtype, shape, cell, time_cell(*device, cell, call));
       }
     }
   }

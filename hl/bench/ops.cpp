@@ -3,7 +3,7 @@
 namespace hl::bench {
 namespace {
 
-constexpr const char* kDtypeNames[] = {"float32", "float64", "float16", "bfloat16", "int32"};
+using detail::OpKind;
 
 template <class Items, class NameOf>
 size_t position_named(const char* kind, const std::string& name, const Items& items,
@@ -16,35 +16,43 @@ size_t position_named(const char* kind, const std::string& name, const Items& it
   throw Error(std::string("unknown ") + kind + " \"" + name + "\"; choose from " + known);
 }
 
-}  // namespace
-
-Dtype dtype_named(const std::string& name) {
-  return static_cast<Dtype>(
-      position_named("dtype", name, kDtypeNames, [](const char* known) { return known; }));
+std::vector<Extent> extents_of(const harness::TableOp& op) {
+  if (op.kind == OpKind::product) return {Extent::matrix, Extent::matrix, Extent::square};
+  if (op.kind == OpKind::vector_product)
+    return {Extent::per_row, Extent::matrix, Extent::per_column};
+  std::vector<Extent> extents(op.views.size(), Extent::matrix);
+  if (op.kind == OpKind::by_row) extents[0] = Extent::per_row;
+  if (op.kind == OpKind::by_column) extents[0] = Extent::per_column;
+  if (op.kind == OpKind::whole) extents[0] = Extent::one;
+  if (op.kind == OpKind::transpose) extents[0] = Extent::transposed;
+  return extents;
 }
 
-const char* name_of(Dtype dtype) { return kDtypeNames[static_cast<int>(dtype)]; }
+std::vector<Op> list_ops() {
+  std::vector<Op> ops;
+  for (const harness::TableOp& op : harness::table_ops())
+    ops.push_back({op.name, extents_of(op), &op});
+  constexpr Extent kMatrix = Extent::matrix;
+  ops.insert(
+      ops.end(),
+      {{"bias_add", {kMatrix, kMatrix, Extent::per_column}, harness::find_table_op("add")},
+       {"row_scale", {kMatrix, kMatrix, Extent::per_row}, harness::find_table_op("multiply")},
+       {"gelu", {kMatrix, kMatrix}, nullptr},
+       {"mish", {kMatrix, kMatrix}, nullptr},
+       {"custom", {kMatrix, kMatrix, kMatrix}, nullptr},
+       {"row_log_sum_exp", {Extent::per_row, kMatrix}, nullptr}});
+  return ops;
+}
+
+}  // namespace
+
+hl_dtype dtype_named(const std::string& name) {
+  return static_cast<hl_dtype>(
+      position_named("dtype", name, detail::kDtypeNames, [](const char* known) { return known; }));
+}
 
 const std::vector<Op>& all_ops() {
-  static const std::vector<Op> ops = {
-      {"copy", Extent::matrix, Extent::none, false},
-      {"relu", Extent::matrix, Extent::none, false},
-      {"sigmoid", Extent::matrix, Extent::none, false},
-      {"tanh", Extent::matrix, Extent::none, false},
-      {"gelu", Extent::matrix, Extent::none, false},
-      {"mish", Extent::matrix, Extent::none, false},
-      {"add", Extent::matrix, Extent::matrix, false},
-      {"bias_add", Extent::matrix, Extent::per_column, false},
-      {"row_scale", Extent::matrix, Extent::per_row, false},
-      {"custom", Extent::matrix, Extent::matrix, false},
-      {"row_sum", Extent::per_row, Extent::none, false},
-      {"row_max", Extent::per_row, Extent::none, false},
-      {"row_dot", Extent::per_row, Extent::matrix, false},
-      {"row_argmax", Extent::per_row, Extent::none, true},
-      {"row_log_sum_exp", Extent::per_row, Extent::none, false},
-      {"col_sum", Extent::per_column, Extent::none, false},
-      {"col_variance", Extent::per_column, Extent::none, false},
-  };
+  static const std::vector<Op> ops = list_ops();
   return ops;
 }
 

@@ -1,36 +1,20 @@
 // The ops that can be timed, apart from who implements them.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "hl/harness/table_ops.h"
 #include "hl_base.h"
 
 namespace hl::bench {
 
-enum class Dtype { float32, float64, float16, bfloat16, int32 };
+hl_dtype dtype_named(const std::string& name);
 
-Dtype dtype_named(const std::string& name);
-const char* name_of(Dtype dtype);
-
-/// Returns visit(T{}) for the element type T.
-template <class Visit>
-auto with_type(Dtype dtype, Visit visit) {
-  if (dtype == Dtype::float32) return visit(float{});
-  if (dtype == Dtype::float64) return visit(double{});
-  if (dtype == Dtype::float16) return visit(half{});
-  if (dtype == Dtype::bfloat16) return visit(bfloat16{});
-  return visit(int{});
-}
-
-/// An operand's shape, for an input x of rows x cols.
-enum class Extent { none, matrix, per_row, per_column };
+/// An operand's shape, in a cell of rows x cols. `square` is cols x cols.
+enum class Extent { matrix, per_row, per_column, one, transposed, square };
 
 struct Op {
-  const char* name;
-  Extent output;
-  Extent y;  // The second input.
-  bool gives_index;
+  std::string name;
+  std::vector<Extent> operands;      // The output comes first.
+  const harness::TableOp* in_libhl;  // Null for an op that only a user's functor gives.
 };
 
 const std::vector<Op>& all_ops();
@@ -49,7 +33,10 @@ struct Operands {
 
 using Run = void (*)(const Operands&);
 
-/// The implementation that this program times, or null if it has none.
-Run find_op(const std::string& name, Dtype dtype, Place place);
+/// The implementation that is compiled into this program, or null if it has none.
+Run find_op(const std::string& name, hl_dtype dtype, Place place);
+
+/// Whether the program is hl's own, and not a peer's.
+bool times_libhl();
 
 }  // namespace hl::bench

@@ -1,9 +1,8 @@
 // A matrix as the caller passed it, and the checks that every op makes on one.
 #pragma once
 
-#include <string>
-
 #include "hl/core/element.h"
+#include "hl/core/error.h"
 #include "hl/core/view.h"
 
 namespace hl::detail {
@@ -27,6 +26,9 @@ struct Argument {
   const ArgumentNames* names;
 
   bool empty() const { return rows == 0 || cols == 0; }
+  double bytes() const {
+    return static_cast<double>(rows) * static_cast<double>(cols) * element_size;
+  }
   int64_t begin() const { return reinterpret_cast<intptr_t>(data); }
   int64_t end() const { return begin() + ((rows - 1) * ld + cols) * element_size; }
 };
@@ -37,9 +39,6 @@ Argument argument_of(const View<T>& view, const ArgumentNames& names) {
           sizeof(T), alignof(T), std::is_const_v<T>, &names};
 }
 
-/// Throws hl::Error with "function: problem".
-[[noreturn]] HL_API void fail(const char* function, const std::string& problem);
-
 // The checks are inline, so that what the caller's types settle costs nothing. These word their
 // failures.
 enum class Flaw { negative_rows, negative_cols, short_ld, null, misaligned, vast };
@@ -48,6 +47,7 @@ enum class Flaw { negative_rows, negative_cols, short_ld, null, misaligned, vast
 [[noreturn]] HL_API void fail_shape(const char* function, Argument matrix, int64_t rows,
                                     int64_t cols);
 [[noreturn]] HL_API void fail_side_too_long(const char* function, Argument matrix);
+[[noreturn]] HL_API void fail_too_many_to_index(const char* function, Argument matrix);
 
 /// Refuses negative sizes, ld < cols and, if its memory is `used`, a null or misaligned pointer.
 inline void check_matrix(const char* function, const Argument& matrix, bool used) {
@@ -67,12 +67,20 @@ inline void check_matrix(const char* function, const Argument& matrix, bool used
   }
 }
 
+inline void check_shape(const char* function, const Argument& matrix, int64_t rows, int64_t cols) {
+  if (matrix.rows != rows || matrix.cols != cols) fail_shape(function, matrix, rows, cols);
+}
+
 /// For matrices whose spans of memory meet: whether their elements do.
 HL_API bool rows_meet(Argument a, Argument b);
 
 /// Whether two checked matrices share a byte of an element. Padding does not count.
 inline bool overlap(const Argument& a, const Argument& b) {
   return !a.empty() && !b.empty() && a.begin() < b.end() && b.begin() < a.end() && rows_meet(a, b);
+}
+
+inline void check_apart(const char* function, const Argument& output, const Argument& other) {
+  if (overlap(output, other)) fail_overlap(function, output, other);
 }
 
 /// Whether element (i, j) of one is element (i, j) of the other, for all i and j.

@@ -1,20 +1,10 @@
 // The wording of every refusal.
 
-#include <sstream>
-
 #include "hl/core/apply_layout.h"
-#include "hl/core/error.h"
+#include "hl/core/dtype.h"
 
 namespace hl::detail {
 namespace {
-
-template <class... Piece>
-std::string text(const Piece&... pieces) {
-  std::ostringstream joined;
-  joined.imbue(std::locale::classic());
-  (joined << ... << pieces);
-  return joined.str();
-}
 
 std::string name_and_shape(const Argument& matrix) {
   return text(matrix.names->data, " is ", matrix.rows, " x ", matrix.cols);
@@ -43,8 +33,17 @@ std::string describe(const Argument& matrix, Flaw flaw) {
 
 }  // namespace
 
-void fail(const char* function, const std::string& problem) {
-  throw Error(text(function, ": ", problem));
+void fail(const char* function, const std::string& problem, hl_status status) {
+  throw Error(text(function, ": ", problem), status);
+}
+
+void fail_dtype(const char* function, const char* name, int dtype) {
+  fail(function, text(name, ".dtype is ", dtype, ", which is no hl_dtype"));
+}
+
+void fail_mixed_dtypes(const char* function, const char* name, hl_dtype dtype, const char* other,
+                       hl_dtype others) {
+  fail(function, text(name, " is ", name_of(dtype), ", but ", other, " is ", name_of(others)));
 }
 
 void fail_matrix(const char* function, Argument matrix, Flaw flaw) {
@@ -62,6 +61,10 @@ void fail_shape(const char* function, Argument matrix, int64_t rows, int64_t col
 
 void fail_side_too_long(const char* function, Argument matrix) {
   fail(function, name_and_shape(matrix) + ", past the limit of 2^31 - 1 a side");
+}
+
+void fail_too_many_to_index(const char* function, Argument matrix) {
+  fail(function, name_and_shape(matrix) + ", past the 2^31 - 1 elements that an int can count");
 }
 
 void fail_mixed_places(const char* function, const Place* places) {

@@ -1,4 +1,4 @@
-// The CPU's three engines: pick the kernels for this processor, and hand them to a driver.
+// The CPU's engines: pick the kernels for this processor, and hand them to a driver.
 #pragma once
 
 // A functor that stays scalar is no reason to warn, and nvcc passes on the pragma it does not know.
@@ -33,25 +33,33 @@ struct Engine {
 
   template <class R>
   static void reduce_rows(R& reduction, const detail::ReduceLayout& layout) {
-    drive_row_reduce(layout, kernels_of<RowKernel<R>>(reduction));
+    drive_row_reduce(layout, kernels_of<RowKernel<R>>(reduction, layout));
   }
 
   template <class R>
   static void reduce_columns(R& reduction, const detail::ReduceLayout& layout) {
-    drive_column_reduce(layout, kernels_of<ColumnKernel<R>>(reduction));
+    drive_column_reduce(layout, kernels_of<ColumnKernel<R>>(reduction, layout));
+  }
+
+  template <class R>
+  static void reduce_whole(R& reduction, const detail::ReduceLayout& layout) {
+    drive_whole_reduce(layout, kernels_of<RowKernel<R>>(reduction, layout));
   }
 
  private:
   template <class Kernel, class R>
-  static ReduceKernels kernels_of(const R& reduction) {
+  static ReduceKernels kernels_of(const R& reduction, const detail::ReduceLayout& layout) {
     const Isa set = isa();
+    KernelFunction<SaveTile> save = kernel_for<SaveKernel<R>, SaveTile>(set);
+    if constexpr (R::kDstMayBeFloat) {
+      if (layout.dst_size == sizeof(float)) save = kernel_for<SaveKernel<R, float>, SaveTile>(set);
+    }
     return {&reduction,
             sizeof(typename R::State),
             sizeof(word_t<typename R::State>),
-            sizeof(typename R::Dst),
             kernel_for<Kernel, ReduceTile>(set),
             kernel_for<MergeKernel<R>, MergeTile>(set),
-            kernel_for<SaveKernel<R>, SaveTile>(set)};
+            save};
   }
 };
 

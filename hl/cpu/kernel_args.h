@@ -32,6 +32,7 @@ struct ReduceTile {
   // in, within it. Otherwise 1 and null.
   int fold;
   const int* row_in_fold;
+  int64_t index_step;  // For rows: from one's first index to the next's.
 };
 
 struct MergeTile {
@@ -45,14 +46,13 @@ struct SaveTile {
   int64_t results;
   char* dst;
   int64_t dst_step;
-  int count;  // Elements behind each state.
+  int64_t count;  // Elements behind each state.
 };
 
 struct ReduceKernels {
   const void* reduction;
   int state_bytes;
   int word_bytes;
-  int dst_bytes;
   KernelFunction<ReduceTile> reduce;
   KernelFunction<MergeTile> merge;
   KernelFunction<SaveTile> save;
@@ -62,5 +62,7 @@ HL_API void drive_apply(const detail::ApplyLayout& layout, KernelFunction<ApplyT
                         const void* op);
 HL_API void drive_row_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
 HL_API void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
+/// For a matrix that is not empty.
+HL_API void drive_whole_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
 
 }  // namespace hl::cpu

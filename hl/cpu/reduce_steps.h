@@ -157,11 +157,10 @@ struct MergeKernel {
 };
 
 /// Every result goes through one loop over lanes, so its bits do not depend on its position.
-template <class R>
+template <class R, class Dst = typename R::Dst>
 struct SaveKernel {
   template <class Set>
   static HL_INLINE void run(const void* functor, SaveTile& args) {
-    using Dst = typename R::Dst;
     R reduction = *static_cast<const R*>(functor);
     const SaveTile tile = args;
     const auto* states = reinterpret_cast<const StateBlock<R>*>(tile.states);

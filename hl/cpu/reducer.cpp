@@ -26,7 +26,10 @@ void Reducer::copy_state(char* to, int64_t to_index, const char* from, int64_t f
     return index / kLanes * bytes_for(kLanes) + index % kLanes * word;
   };
   for (int64_t done = 0; done < bytes_for(kLanes); done += kLanes * word) {
-    std::memcpy(to + offset(to_index) + done, from + offset(from_index) + done, word);
+    char* target = to + offset(to_index) + done;
+    const char* source = from + offset(from_index) + done;
+    // A constant size makes the usual case one move.
+    word == 4 ? std::memcpy(target, source, 4) : std::memcpy(target, source, word);
   }
 }
 

@@ -9,7 +9,7 @@ class Reducer {
  public:
   /// `count` is the length of the reduced axis.
   Reducer(const detail::ReduceLayout& layout, const ReduceKernels& kernels, int64_t count)
-      : layout_(layout), kernels_(kernels), count_(static_cast<int>(count)) {}
+      : layout_(layout), kernels_(kernels), count_(count) {}
 
   int64_t input_bytes() const {
     return layout_.rows * layout_.cols * layout_.element_size * layout_.count;
@@ -22,8 +22,14 @@ class Reducer {
 
   /// The whole matrix.
   ReduceTile matrix() const {
-    return {
-        {layout_.inputs[0], layout_.inputs[1]}, layout_.rows, layout_.cols, 0, nullptr, 1, nullptr};
+    return {{layout_.inputs[0], layout_.inputs[1]},
+            layout_.rows,
+            layout_.cols,
+            0,
+            nullptr,
+            1,
+            nullptr,
+            0};
   }
 
   /// Reduces rows x cols elements of `matrix`, from (row, col), into `states`.
@@ -47,7 +53,7 @@ class Reducer {
 
   /// Finishes `results` states into the destination, from result `first` on.
   void save(const char* states, int64_t first, int64_t results) const {
-    SaveTile tile{states, results, layout_.dst + first * layout_.dst_step * kernels_.dst_bytes,
+    SaveTile tile{states, results, layout_.dst + first * layout_.dst_step * layout_.dst_size,
                   layout_.dst_step, count_};
     kernels_.save(kernels_.reduction, tile);
   }
@@ -65,7 +71,7 @@ class Reducer {
  private:
   const detail::ReduceLayout& layout_;
   const ReduceKernels& kernels_;
-  int count_;
+  int64_t count_;
 };
 
 }  // namespace hl::cpu

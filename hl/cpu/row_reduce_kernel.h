@@ -13,14 +13,15 @@ struct RowKernel {
   static HL_INLINE void run(const void* functor, ReduceTile& tile) {
     R reduction = *static_cast<const R*>(functor);
     const auto cols = static_cast<int>(tile.cols);
-    const auto first_index = static_cast<int>(tile.first_index);
+    const auto index_step = static_cast<int>(tile.index_step);
     auto* results = reinterpret_cast<StateBlock<R>*>(tile.states);
     for (int64_t first = 0; first < tile.rows; first += kLanes, ++results) {
       const Cursor<R> start = Cursor<R>::of(tile).moved(first, 0);
       const auto rows = static_cast<int>(std::min<int64_t>(kLanes, tile.rows - first));
+      const auto first_index = static_cast<int>(tile.first_index + first * index_step);
       if (cols <= tuning::kLaneRowCols) {
         StateBlock<R> states;
-        reduce_row_a_lane(reduction, start, rows, cols, first_index, states);
+        reduce_row_a_lane(reduction, start, rows, cols, first_index, index_step, states);
         assign(*results, 0, states);
         continue;
       }
@@ -29,12 +30,13 @@ struct RowKernel {
       for (int row = 0; row < rows && cols < kLanes; ++row) {
         StateBlock<R> states;
         reset(reduction, states);
-        add<Set>(reduction, start.moved(row, 0), cols, first_index, states);
+        add<Set>(reduction, start.moved(row, 0), cols, first_index + row * index_step, states);
         assign(all, row * kLanes, states);
       }
       for (int row = 0; row < rows && cols >= kLanes; ++row) {
         StateBlock<R> states;
-        reduce_to_block<Set>(reduction, start.moved(row, 0), cols, first_index, states);
+        reduce_to_block<Set>(reduction, start.moved(row, 0), cols, first_index + row * index_step,
+                             states);
         assign(all, row * kLanes, states);
       }
       // The constant lets the compiler unroll the usual case.
@@ -74,7 +76,7 @@ struct RowKernel {
   }
 
   static HL_INLINE void reduce_row_a_lane(R& reduction, Cursor<R> start, int rows, int cols,
-                                          int first_index, StateBlock<R>& states) {
+                                          int first_index, int index_step, StateBlock<R>& states) {
     reset(reduction, states);
     for (int col = 0; col < cols; ++col) {
       InputLanes<R> inputs;
@@ -86,7 +88,8 @@ struct RowKernel {
       }
       HL_FUNCTOR_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
-        states.set(lane, inputs.added(reduction, states.get(lane), lane, first_index + col));
+        const int index = first_index + (lane < rows ? lane : 0) * index_step + col;
+        states.set(lane, inputs.added(reduction, states.get(lane), lane, index));
       }
     }
   }

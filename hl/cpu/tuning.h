@@ -37,6 +37,17 @@ inline constexpr int64_t kPrefetchBytes = 512;
 inline constexpr int kOneRunStripBytes = 8 << 10;
 /// A single run with no more states than this needs no plan.
 inline constexpr int64_t kUnplannedStateBytes = 4096;
+/// The side of a square tile that is transposed.
+inline constexpr int64_t kTransposeSide = 64;
+/// Random values wait in L1 until they are copied out. Drawing one takes as long as moving so many
+/// bytes.
+inline constexpr int kRandomBufferBytes = 8 << 10;
+inline constexpr int kRandomCostBytes = 32;
+/// Multiplications up to which OpenBLAS uses one thread of its own accord.
+inline constexpr double kSerialGemmWork = 262144;
+inline constexpr double kSerialGemvWork = 8192;
+/// In a batch, a smaller product is not worth sharing among threads.
+inline constexpr double kSharedGemmWork = 1 << 22;
 
 // These also fix the order of additions.
 
@@ -45,10 +56,16 @@ inline constexpr int kRowRunSteps = 16;
 inline constexpr int kColumnRunRows = 32;
 /// Longer rows are cut into chunks, which threads may share.
 inline constexpr int64_t kRowChunkCols = 32768;
+/// The most rows of a padded matrix that are reduced to one state in one task.
+inline constexpr int64_t kWholeTaskRows = 4096;
 /// Rows up to this long take one lane each.
 inline constexpr int kLaneRowCols = 4;
 /// Narrower packed matrices of at least kFoldElements are folded to at least this width.
 inline constexpr int64_t kFoldCols = 128;
 inline constexpr int64_t kFoldElements = 16384;
+/// The blocks in which a 16-bit product is widened, and those for one with a side under the first.
+inline constexpr int kThinProductSide = 16;
+inline constexpr int64_t kBlockSide = 1024;
+inline constexpr int64_t kThinBlockSide = 384;
 
 }  // namespace hl::cpu::tuning

@@ -109,15 +109,14 @@ __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint3
 }
 
 /// Saves a thread's states with one store, if the destination allows. Returns whether it did.
-template <int Width, class R>
-__device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, uint32_t col,
+template <int Width, class R, class Dst>
+__device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, Dst* dst,
                                     const typename R::State* states) {
-  using Dst = typename R::Dst;
   if constexpr (is_element_v<Dst> && sizeof(Dst) * Width <= kPackBytes) {
     using Results = Pack<Dst, Width>;
     if (reinterpret_cast<uintptr_t>(args.dst) % sizeof(Results) != 0) return false;
-    char* address = static_cast<char*>(args.dst) + col * sizeof(Dst);
-    auto values = Results::load(address).widen();
+    char* address = reinterpret_cast<char*>(dst);
+    auto values = (reduction.reads_old() ? Results::load(address) : Results{}).widen();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
       values.at[lane] =
@@ -176,9 +175,10 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
   }
   // With few rows there is nothing to merge, and results are a large part of the traffic.
   const bool finished = args.tile_packs.value == kBlockThreads && gridDim.y == 1;
-  if (finished && first_col + tile_cols <= args.cols &&
-      save_pack<kWidth>(reduction, args, col, totals))
-    return;
+  const auto save = [&](auto* dst) {
+    return save_pack<kWidth>(reduction, args, dst + col, totals);
+  };
+  if (finished && first_col + tile_cols <= args.cols && with_dst<R>(args, save)) return;
   // A folded matrix has one tile, and each row of its states is `fold` rows of true columns.
   const uint32_t cols = args.fold > 1 ? args.true_cols.value : tile_cols;
   merge_rows(reduction, states, args.row_lanes * args.fold, cols);

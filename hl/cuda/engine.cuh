@@ -1,10 +1,11 @@
-// The GPU's three engines: plan, pick the kernel, launch.
+// The GPU's engines: plan, pick the kernel, launch.
 #pragma once
 
 #include "hl/cuda/apply_kernel.cuh"
 #include "hl/cuda/column_reduce_kernel.cuh"
 #include "hl/cuda/launch.cuh"
 #include "hl/cuda/row_reduce_kernel.cuh"
+#include "hl/cuda/whole_reduce_kernel.cuh"
 
 namespace hl::gpu {
 
@@ -51,6 +52,13 @@ struct Engine {
                                          device_facts(layout.function));
     launch_reduce(layout.function, plan.aligned ? column_kernel<R, true> : column_kernel<R, false>,
                   plan, reduction);
+  }
+
+  template <class R>
+  static void reduce_whole(R& reduction, const detail::ReduceLayout& layout) {
+    WholePlan plan = plan_whole_reduce(layout, {kPackWidth<R>, sizeof(typename R::State)},
+                                       device_facts(layout.function));
+    launch_reduce(layout.function, whole_kernel<R>, plan, reduction);
   }
 };
 

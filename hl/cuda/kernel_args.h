@@ -78,13 +78,14 @@ struct ReduceSource {
   uintptr_t last_safe;
 };
 
-/// What the row and column kernels have in common.
+/// What the reducing kernels have in common.
 struct ReduceArgs {
   ReduceSource sources[2];
   uint32_t rows;
   uint32_t cols;
   void* dst;
   int64_t dst_step;
+  int dst_size;
   // The reduced axis is cut into gridDim.y parts this long. With several, blocks leave their
   // states in `partials`, and the last to take a ticket merges them.
   uint32_t part_length;
@@ -105,6 +106,21 @@ struct ColumnArgs : ReduceArgs {
   Divisor true_cols;
   Divisor tile_packs;  // A block is this many threads wide,
   uint32_t row_lanes;  // and this many high.
+};
+
+/// A row past 2^31 elements is read as many, of which the last may be short.
+struct WholeArgs : ReduceArgs {
+  int64_t count;
+  uint32_t last_row_cols;
+  Divisor lanes;       // A block is this many threads wide,
+  uint32_t row_lanes;  // and this many high.
+  // From one of a thread's packs to the next: down the rows, or along one.
+  uint32_t rows_apart;
+  uint32_t cols_apart;
+  uint32_t tile_rows;
+  uint32_t tile_cols;
+  Divisor tiles_across;
+  uint32_t tiles;
 };
 
 }  // namespace hl::gpu

@@ -29,10 +29,11 @@ inline bool waits_for_previous_kernel(const char* function, const void* kernel) 
   return answer.waits;
 }
 
-template <class Functor, class Args>
-void launch(const char* function, void (*kernel)(Functor, Args), const Grid& grid, Functor& functor,
-            Args& args) {
-  static_assert(std::is_class_v<Functor>, "hl: a functor for the GPU must be a struct or a lambda");
+template <class... Parameter>
+void launch(const char* function, void (*kernel)(Parameter...), const Grid& grid,
+            Parameter&... arguments) {
+  static_assert((std::is_class_v<Parameter> && ...),
+                "hl: a functor for the GPU must be a struct or a lambda");
   const auto* entry = reinterpret_cast<const void*>(kernel);
   cudaLaunchAttribute early_launch{};
   early_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -43,7 +44,7 @@ void launch(const char* function, void (*kernel)(Functor, Args), const Grid& gri
   config.stream = explicit_stream();
   config.attrs = &early_launch;
   config.numAttrs = waits_for_previous_kernel(function, entry) ? 1 : 0;
-  void* parameters[] = {&functor, &args};
+  void* parameters[] = {&arguments...};
   check(function, cudaLaunchKernelExC(&config, entry, parameters));
 }
 

@@ -65,4 +65,13 @@ struct ColumnPlan {
 HL_API ColumnPlan plan_column_reduce(const detail::ReduceLayout& layout, const ReduceTraits& traits,
                                      const DeviceFacts& device);
 
+struct WholePlan {
+  Grid grid;
+  WholeArgs args;
+};
+
+/// For a matrix that is not empty.
+HL_API WholePlan plan_whole_reduce(const detail::ReduceLayout& layout, const ReduceTraits& traits,
+                                   const DeviceFacts& device);
+
 }  // namespace hl::gpu

@@ -1,4 +1,4 @@
-// Plans a row or column kernel. The grid, and with it the order of additions, depends on shape and
+// Plans a reducing kernel. The grid, and with it the order of additions, depends on shape and
 // stride but never on an address.
 
 #include <algorithm>
@@ -29,6 +29,7 @@ bool describe(const ReduceLayout& layout, int width, int64_t fold, ReduceArgs& a
   args.cols = narrow(layout.cols * fold);
   args.dst = layout.dst;
   args.dst_step = layout.dst_step;
+  args.dst_size = layout.dst_size;
   const int64_t size = layout.element_size;
   bool aligned = true;
   for (int i = 0; i < layout.count; ++i) {
@@ -162,6 +163,39 @@ ColumnPlan plan_column_reduce(const ReduceLayout& layout, const ReduceTraits& tr
   split(rows, args.row_lanes * rows_a_round, int64_t{device.multiprocessors} * occupancy.blocks,
         tuning::kColumnSplit, tiles * tile_packs * width / fold * traits.state_bytes, plan.grid,
         args);
+  return plan;
+}
+
+WholePlan plan_whole_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
+                            const DeviceFacts& device) {
+  WholePlan plan{};
+  WholeArgs& args = plan.args;
+  const int64_t width = traits.width;
+  describe(layout, traits.width, 1, args);
+  args.count = layout.rows * layout.cols;
+  if (layout.rows == 1) {
+    args.cols = narrow(kBlockThreads * width);
+    args.rows = narrow(ceil_div(layout.cols, args.cols));
+    for (ReduceSource& source : args.sources) source.row_step = kBlockThreads * kPackBytes;
+  }
+  args.last_row_cols = narrow(args.count - (args.rows - 1) * int64_t{args.cols});
+
+  const tuning::Occupancy occupancy = tuning::long_rows(layout.element_size, layout.count);
+  const int64_t packs_a_round = occupancy.loads / layout.count;
+  const int64_t packs = ceil_div(args.cols, width);
+  const int64_t lanes = ceil_div(packs, ceil_div(packs, kBlockThreads));
+  const bool along_row = packs > kBlockThreads * int64_t{args.rows};
+  args.lanes = Divisor::of(narrow(lanes));
+  args.row_lanes = narrow(kBlockThreads / lanes);
+  args.rows_apart = along_row ? 0 : args.row_lanes;
+  args.cols_apart = along_row ? narrow(lanes * width) : 0;
+  args.tile_rows = narrow(args.row_lanes * (along_row ? 1 : packs_a_round));
+  args.tile_cols = narrow(lanes * width * (along_row ? packs_a_round : 1));
+  args.tiles_across = Divisor::of(narrow(ceil_div(args.cols, args.tile_cols)));
+  args.tiles = narrow(args.tiles_across.value * ceil_div(args.rows, args.tile_rows));
+  plan.grid = {1, 1, kBlockThreads};
+  split(args.tiles, 1, tuning::kRowSplitWaves * device.multiprocessors * occupancy.blocks,
+        tuning::kRowSplit, traits.state_bytes, plan.grid, args);
   return plan;
 }
 

@@ -1,4 +1,4 @@
-// Steps that the row and column kernels share.
+// Steps that the reducing kernels share.
 #pragma once
 
 #include "hl/cuda/pack.cuh"
@@ -98,11 +98,24 @@ class Round {
   int counts_[kPacks];
 };
 
-template <class R>
+/// Returns body(dst), with dst a pointer to the destination's type.
+template <class R, class Body>
+__device__ HL_INLINE auto with_dst(const ReduceArgs& args, Body body) {
+  if constexpr (R::kDstMayBeFloat) {
+    if (args.dst_size == sizeof(float)) return body(static_cast<float*>(args.dst));
+  }
+  return body(static_cast<typename R::Dst*>(args.dst));
+}
+
+template <class R, class Count>
 __device__ HL_INLINE void save_result(R& reduction, const ReduceArgs& args, uint32_t result,
-                                      typename R::State state, uint32_t count) {
-  auto& dst = static_cast<typename R::Dst*>(args.dst)[result * args.dst_step];
-  dst = reduction.save(dst, state, static_cast<int>(count));
+                                      typename R::State state, Count count) {
+  with_dst<R>(args, [&](auto* results) {
+    auto& dst = results[result * args.dst_step];
+    compute_t<typename R::Dst> old{};
+    if (reduction.reads_old()) old = dst;
+    dst = reduction.save(old, state, static_cast<stl::make_signed_t<Count>>(count));
+  });
 }
 
 /// Called by a whole block after it has written its partial states. True in the last of the blocks

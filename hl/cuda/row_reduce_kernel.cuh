@@ -118,15 +118,34 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRow
   }
 }
 
+/// Two or four narrow loads take half the registers of a shifted pair, and hit the same lines.
+template <class R>
+inline constexpr Fetch kUnalignedFetch =
+    is_16_bit_v<typename R::Element> ? Fetch::shifted : Fetch::lanes;
+
+/// For a result that gridDim.y blocks share, each with its state in its first thread. True in the
+/// last to finish, whose first thread then has the total.
+template <class R>
+__device__ HL_INLINE bool merge_parts(R& reduction, const ReduceArgs& args, uint32_t result,
+                                      typename R::State& state) {
+  auto* partials = static_cast<typename R::State*>(args.partials) + result * gridDim.y;
+  if (threadIdx.x == 0) partials[blockIdx.y] = state;
+  if (!last_part_to_finish(args)) return false;
+  state = reduction.init();
+  for (uint32_t part = threadIdx.x; part < gridDim.y; part += kBlockThreads) {
+    state = reduction.merge(state, partials[part]);
+  }
+  state = merge_in_block(reduction, state, kBlockThreads);
+  return true;
+}
+
 /// Adds a round of packs, `step` columns apart from `col`, as far as `end`.
 template <bool Aligned, bool Complete, class R>
 __device__ HL_INLINE typename R::State add_round(R& reduction, const RowArgs& args,
                                                  typename R::State total, uint32_t row,
                                                  uint32_t col, uint32_t step, uint32_t end) {
-  // Two or four narrow loads take half the registers of a shifted pair, and hit the same lines.
-  constexpr Fetch kUnaligned = is_16_bit_v<typename R::Element> ? Fetch::shifted : Fetch::lanes;
-  using Packs = Round<R, kPackWidth<R>, Aligned ? Fetch::aligned : kUnaligned, long_rows<R>().loads,
-                      Complete>;
+  using Packs = Round<R, kPackWidth<R>, Aligned ? Fetch::aligned : kUnalignedFetch<R>,
+                      long_rows<R>().loads, Complete>;
   const Packs packs(args, row, col, 0, step, [&](int i) {
     return Complete ? kPackWidth<R> : static_cast<int>(end - col - i * step);
   });
@@ -163,16 +182,7 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(long_rows<R>()))
   }
   state = merge_in_block(reduction, state, lanes);
 
-  if (gridDim.y > 1) {  // Then the block has one row.
-    State* partials = static_cast<State*>(args.partials) + row * gridDim.y;
-    if (lane == 0) partials[blockIdx.y] = state;
-    if (!last_part_to_finish(args)) return;
-    state = reduction.init();
-    for (uint32_t part = lane; part < gridDim.y; part += kBlockThreads) {
-      state = reduction.merge(state, partials[part]);
-    }
-    state = merge_in_block(reduction, state, kBlockThreads);
-  }
+  if (gridDim.y > 1 && !merge_parts(reduction, args, row, state)) return;
   if (lane == 0 && row < args.rows) save_result(reduction, args, row, state, args.cols);
 }
 

@@ -66,4 +66,9 @@ inline constexpr int kFoldRows = 1024;
 inline constexpr int kFoldPacks = 64;
 inline constexpr Split kColumnSplit{4, 256};
 
+// Transposes
+
+/// A tile has 2^this elements.
+inline constexpr int kLogTransposeTile = 12;
+
 }  // namespace hl::gpu::tuning

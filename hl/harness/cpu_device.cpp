@@ -11,7 +11,7 @@ namespace {
 
 class CpuDevice : public Device {
  public:
-  Place place() const override { return Place::cpu; }
+  CpuDevice() : Device("cpu") {}
 
   std::string description() const override {
     return std::string("CPU (") + cpu::name(cpu::isa()) + ", " + std::to_string(cpu::threads()) +

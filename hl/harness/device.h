@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "hl/api/classes/device.h"
 #include "hl_base.h"
 
 namespace hl::harness {
@@ -17,7 +18,9 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  virtual Place place() const = 0;
+  /// For calls to libhl. Its stream is in order with the legacy one, and so with transfer().
+  const hl::Device& context() const { return context_; }
+  Place place() const { return context_.place(); }
   virtual std::string description() const = 0;
 
   /// Aligned to 256 bytes. Throws if there is not enough.
@@ -36,7 +39,11 @@ class Device {
   double ceiling_us(int64_t bytes);
 
  protected:
+  explicit Device(const std::string& name) : context_(name) {}
   virtual void plain_copy(char* to, const char* from, int64_t bytes) = 0;
+
+ private:
+  hl::Device context_;
 };
 
 /// "cpu" or "cuda". Throws if there is no such device.
@@ -50,7 +57,7 @@ struct HostTimes {
   double call_us;
   double bare_launch_us;
 };
-HostTimes time_queueing(const TimedCall& call);
+HostTimes time_queueing(const Device& device, const TimedCall& call);
 
 /// Fills `bytes` of the device's memory with `pattern`, over and over.
 void fill_repeating(Device& device, char* to, int64_t bytes, const void* pattern,

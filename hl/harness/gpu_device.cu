@@ -17,11 +17,10 @@ __global__ void empty_kernel() {}
 
 class GpuDevice : public Device {
  public:
-  GpuDevice() {
-    HL_CHECK_CUDA(cudaGetDeviceProperties(&properties_, gpu::current_device("opening the GPU")));
+  GpuDevice() : Device(detail::text("cuda:", gpu::current_device("opening the GPU"))) {
+    HL_CHECK_CUDA(cudaGetDeviceProperties(&properties_, context().gpu()));
   }
 
-  Place place() const override { return Place::gpu; }
   std::string description() const override { return std::string("GPU (") + properties_.name + ")"; }
 
   std::shared_ptr<char> allocate(int64_t bytes) override {
@@ -46,8 +45,8 @@ class GpuDevice : public Device {
   double time_us(const TimedCall& call, int sets) override {
     constexpr double kGraphUs = 2000;
     constexpr int kSamples = 7;
-    const OwnedStream stream = make_stream();
-    const gpu::StreamScope scope(stream.get());
+    cudaStream_t stream = context().stream();
+    const gpu::StreamScope scope(stream);
     const auto finished_call = [&] {
       call(0);
       gpu::synchronize();
@@ -62,8 +61,8 @@ class GpuDevice : public Device {
     cudaEvent_t events[kSamples + 1];
     for (cudaEvent_t& event : events) HL_CHECK_CUDA(cudaEventCreate(&event));
     for (cudaEvent_t event : events) {
-      HL_CHECK_CUDA(cudaGraphLaunch(graph.get(), stream.get()));
-      HL_CHECK_CUDA(cudaEventRecord(event, stream.get()));
+      HL_CHECK_CUDA(cudaGraphLaunch(graph.get(), stream));
+      HL_CHECK_CUDA(cudaEventRecord(event, stream));
     }
     gpu::synchronize();
     std::vector<double> samples;
@@ -95,17 +94,17 @@ class GpuDevice : public Device {
 
 std::unique_ptr<Device> open_gpu() { return std::make_unique<GpuDevice>(); }
 
-HostTimes time_queueing(const TimedCall& call) {
+HostTimes time_queueing(const Device& device, const TimedCall& call) {
   constexpr int kCalls = 100;  // Few enough that the queue never fills.
   constexpr int kSamples = 41;
-  const OwnedStream stream = make_stream();
-  const gpu::StreamScope scope(stream.get());
+  cudaStream_t stream = device.context().stream();
+  const gpu::StreamScope scope(stream);
   std::vector<double> calls;
   std::vector<double> launches;
   for (int i = 0; i < kSamples; ++i) {
     calls.push_back(mean_us(kCalls, [&] { call(0); }));
     gpu::synchronize();
-    launches.push_back(mean_us(kCalls, [&] { empty_kernel<<<1, 32, 0, stream.get()>>>(); }));
+    launches.push_back(mean_us(kCalls, [&] { empty_kernel<<<1, 32, 0, stream>>>(); }));
     gpu::synchronize();
   }
   return {median(calls), median(launches)};

@@ -4,6 +4,7 @@
 #include "hl/core/element.h"
 #include "hl/core/error.h"
 #include "hl/core/math.h"
+#include "hl/core/matrix_dim.h"
 #include "hl/core/view.h"
 #include "hl/ops/aggregate.h"
 #include "hl/ops/elementwise.h"

@@ -66,5 +66,12 @@ void reduce_columns(Agg agg, Op op, Saver saver, const View<Dst>& dst, const Vie
   detail::reduce<detail::Axis::column>("hl::reduce_columns", agg, op, saver, dst, inputs...);
 }
 
+/// dst[0,0] = saver(dst[0,0], agg over i and j of op(inputs[i,j]...)), for one input or two. An
+/// element's index is i * cols + j.
+template <class Agg, class Op, class Saver, class Dst, class... T>
+void reduce_all(Agg agg, Op op, Saver saver, const View<Dst>& dst, const View<T>&... inputs) {
+  detail::reduce<detail::Axis::whole>("hl::reduce_all", agg, op, saver, dst, inputs...);
+}
+
 }  // namespace HL_COMPILER_NAMESPACE
 }  // namespace hl

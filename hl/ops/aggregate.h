@@ -55,6 +55,11 @@ struct ArgExtreme {
   }
 };
 
+template <class Agg>
+inline constexpr bool kGivesIndex = false;
+template <bool Largest>
+inline constexpr bool kGivesIndex<ArgExtreme<Largest>> = true;
+
 }  // namespace detail
 
 namespace aggregate {
@@ -112,7 +117,7 @@ struct mean : sum {
   }
 
   template <class T>
-  HL_HOST_DEVICE T finish(T total, int count) const {
+  HL_HOST_DEVICE T finish(T total, int64_t count) const {
     return total / static_cast<T>(count);
   }
 };
@@ -156,7 +161,7 @@ struct mean_variance {
   }
 
   template <class T>
-  HL_HOST_DEVICE MeanVariance<T> finish(State<T> state, int count) const {
+  HL_HOST_DEVICE MeanVariance<T> finish(State<T> state, int64_t count) const {
     const T offset = state.sum / static_cast<T>(count);
     const T squares = hl::max(state.squares - offset * state.sum, 0);
     return {state.centre + offset, squares / static_cast<T>(hl::max(count - correction, 0))};
@@ -175,8 +180,16 @@ struct variance : mean_variance {
   HL_HOST_DEVICE explicit variance(int correction = 0) : mean_variance{correction} {}
 
   template <class T>
-  HL_HOST_DEVICE T finish(State<T> state, int count) const {
+  HL_HOST_DEVICE T finish(State<T> state, int64_t count) const {
     return mean_variance::finish(state, count).variance;
+  }
+};
+
+/// The square root of the sum: with map::square, the L2 norm.
+struct root_of_sum : mean {
+  template <class T>
+  HL_HOST_DEVICE T finish(T total) const {
+    return hl::sqrt(total);
   }
 };
 

@@ -6,6 +6,18 @@
 namespace hl {
 namespace detail {
 
+// A conversion to int saturates and turns NaN into 0, as the GPU's does. C++ leaves both undefined.
+template <class To, class From>
+HL_HOST_DEVICE To convert(From x) {
+  if constexpr (stl::is_same_v<To, int> && stl::is_floating_point_v<From>) {
+    const bool fits = hl::abs(x) < From{0x1p31};
+    const int beyond = x > 0 ? highest<int> : (x < 0 ? lowest<int> : 0);
+    return fits ? static_cast<int>(fits ? x : 0) : beyond;
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
 template <class Map>
 struct MapInPlace {
   static constexpr bool always_writes = true;
@@ -20,7 +32,7 @@ template <class Map>
 struct MapOne {
   template <class T, class U>
   HL_HOST_DEVICE void operator()(T& a, U b) const {
-    a = static_cast<T>(Map{}(b));
+    a = convert<T>(Map{}(b));
   }
 };
 
@@ -46,7 +58,38 @@ HL_HOST_DEVICE real_t<T> scalar(double value) {
   return static_cast<real_t<T>>(value);
 }
 
+// a = b, changed by a functor of hl::unary.
+template <class InPlace>
+struct CopyThen {
+  InPlace change;
+
+  template <class T>
+  HL_HOST_DEVICE void operator()(T& a, T b) const {
+    a = b;
+    change(a);
+  }
+};
+template <class InPlace>
+CopyThen(InPlace) -> CopyThen<InPlace>;
+
+// a = f(b, value), for a functor of hl::ternary.
+template <class Ternary>
+struct WithScalar {
+  Ternary function;
+  double value;
+
+  template <class T>
+  HL_HOST_DEVICE void operator()(T& a, T b) const {
+    function(a, b, scalar<T>(value));
+  }
+};
+template <class Ternary>
+WithScalar(Ternary, double) -> WithScalar<Ternary>;
+
 }  // namespace detail
+
+/// The ways in which one value can stand to another, as bits.
+enum Order { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
 
 // unary::f is a = f(a), and binary::f is a = f(b).
 #define HL_FUNCTORS(f)                  \
@@ -99,7 +142,7 @@ struct fill {
 
   template <class T>
   HL_HOST_DEVICE void operator()(T& a) const {
-    a = static_cast<T>(value);
+    a = detail::convert<T>(value);
   }
 };
 
@@ -122,6 +165,18 @@ struct add_scalar {
   template <class T>
   HL_HOST_DEVICE void operator()(T& a) const {
     a = static_cast<T>(a + detail::scalar<T>(value));
+  }
+};
+
+/// a = factor * a + offset
+struct affine {
+  static constexpr bool always_writes = true;
+  double factor;
+  double offset;
+
+  template <class T>
+  HL_HOST_DEVICE void operator()(T& a) const {
+    a = static_cast<T>(detail::scalar<T>(factor) * a + detail::scalar<T>(offset));
   }
 };
 
@@ -166,6 +221,32 @@ struct add_product {
   template <class T, class U, class V>
   HL_HOST_DEVICE void operator()(T& a, U b, V c) const {
     a = static_cast<T>(a + b * c);
+  }
+};
+
+/// a = alpha * b + beta * c. With beta = 0, what c holds does not matter.
+struct axpby {
+  double alpha;
+  double beta;
+
+  template <class T, class U, class V>
+  HL_HOST_DEVICE void operator()(T& a, U b, V c) const {
+    a = static_cast<T>(c);
+    binary::axpby{alpha, beta}(a, b);
+  }
+};
+
+/// a = 1 if b stands to c in one of the `accepted` ways, else 0. One kernel serves all six tests.
+struct compare {
+  int accepted;
+
+  template <class T, class U, class V>
+  HL_HOST_DEVICE void operator()(T& a, U b, V c) const {
+    const auto verdict = [this](Order order) { return (accepted & order) != 0 ? T{1} : T{0}; };
+    a = verdict(kUnordered);
+    a = b < c ? verdict(kLess) : a;
+    a = b == c ? verdict(kEqual) : a;
+    a = b > c ? verdict(kGreater) : a;
   }
 };
 

@@ -26,6 +26,12 @@ using merge_t =
     decltype(stl::declval<Agg&>().merge(stl::declval<State&>(), stl::declval<State&>()));
 template <class Agg, class... Argument>
 using finish_t = decltype(stl::declval<Agg&>().finish(stl::declval<Argument&>()...));
+// The braces refuse a parameter that would narrow the count.
+template <class Agg, class State>
+using long_finish_t =
+    decltype(stl::declval<Agg&>().finish(stl::declval<State&>(), {stl::declval<int64_t>()}));
+template <class Saver>
+using ignores_old_t = decltype(stl::declval<Saver&>().ignores_old());
 
 template <class Agg, class Value, bool Plain = kCompiles<plain_init_t, Agg>>
 struct StateOf {
@@ -42,10 +48,13 @@ using saver_t =
     stl::common_type_t<stl::conditional_t<stl::is_floating_point_v<Result>, real_t<Stored>, Stored>,
                        Result>;
 
-/// Reduces InputCount matrices of T into results stored as Destination.
-template <class Agg, class Op, class Saver, class Destination, class T, int InputCount>
+/// Reduces InputCount matrices of T into results stored as Destination. With DstMayBeFloat, one set
+/// of kernels also stores float, when the destination's element size says so.
+template <class Agg, class Op, class Saver, class Destination, class T, int InputCount,
+          bool DstMayBeFloat = false>
 struct Reduction {
   static constexpr int kInputs = InputCount;
+  static constexpr bool kDstMayBeFloat = DstMayBeFloat;
   using Element = T;
   using Compute = compute_t<T>;
   using Dst = Destination;
@@ -68,6 +77,8 @@ struct Reduction {
   static constexpr bool kHasMerge = kCompiles<merge_t, Agg, State>;
   static constexpr bool kFinishWantsCount = kCompiles<finish_t, Agg, State, int>;
   static constexpr bool kHasFinish = kFinishWantsCount || kCompiles<finish_t, Agg, State>;
+  static constexpr bool kCountsInInt =
+      kWantsIndex || (kFinishWantsCount && !kCompiles<long_finish_t, Agg, State>);
 
   static_assert(stl::is_trivially_copyable_v<State> && sizeof(State) <= kMaxStateBytes,
                 "hl: an aggregate's state must be trivially copyable and at most 64 bytes");
@@ -116,9 +127,21 @@ struct Reduction {
     }
   }
 
+  /// If not, save() may be given any value for `old`.
+  HL_CALLS_USER_CODE
+  HL_HOST_DEVICE HL_INLINE_CALLER bool reads_old() {
+    if constexpr (kCompiles<ignores_old_t, Saver>) {
+      return !saver.ignores_old();
+    } else {
+      return true;
+    }
+  }
+
   /// The new value of a destination that held `old`, for a state made of `count` elements.
   HL_CALLS_USER_CODE
-  HL_HOST_DEVICE HL_INLINE_CALLER compute_t<Dst> save(compute_t<Dst> old, State state, int count) {
+  template <class Count>
+  HL_HOST_DEVICE HL_INLINE_CALLER compute_t<Dst> save(compute_t<Dst> old, State state,
+                                                      Count count) {
     if constexpr (kFinishWantsCount) {
       return combine(old, agg.finish(state, count));
     } else if constexpr (kHasFinish) {

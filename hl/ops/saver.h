@@ -19,6 +19,8 @@ struct scale {
   double old_factor;
   double new_factor;
 
+  HL_HOST_DEVICE bool ignores_old() const { return old_factor == 0; }
+
   template <class T>
   HL_HOST_DEVICE T operator()(T old, T result) const {
     binary::axpby{new_factor, old_factor}(old, result);

@@ -1,5 +1,6 @@
-// Stands in for gpu_device.cpp and gpu_workspace.cpp in a build without CUDA.
+// Stands in for the other gpu_ files in a build without CUDA.
 
+#include "hl/runtime/backend.h"
 #include "hl/runtime/gpu_device.h"
 #include "hl/runtime/gpu_workspace.h"
 
@@ -7,13 +8,19 @@ namespace hl::gpu {
 namespace {
 
 [[noreturn]] void refuse(const char* function) {
-  detail::fail(function, "this libhl was built without CUDA (HL_WITH_CUDA=OFF)");
+  detail::fail(function, "this libhl was built without CUDA (HL_WITH_CUDA=OFF)",
+               HL_ERROR_NO_DEVICE);
 }
 
 }  // namespace
 
-bool available() { return false; }
-void synchronize() { refuse("hl::gpu::synchronize"); }
+int device_count() { return 0; }
+void push_range(const char* /*name*/) {}
+void pop_range() {}
+void wait_for_stream(const char* function) { refuse(function); }
+std::unique_ptr<detail::Backend> open_backend(const char* function, int /*device*/) {
+  refuse(function);
+}
 DeviceFacts device_facts(const char* function) { refuse(function); }
 int current_device(const char* function) { refuse(function); }
 Stream explicit_stream() { return stream(); }

@@ -1,6 +1,7 @@
 // What launch code needs to know about the current CUDA device.
 #pragma once
 
+#include "hl/core/c_types.h"
 #include "hl/runtime/stream.h"
 
 namespace hl::gpu {
@@ -24,5 +25,22 @@ HL_API Stream explicit_stream();
 
 /// Throws hl::Error unless `status`, a cudaError_t, is cudaSuccess.
 HL_API void check(const char* function, int status);
+
+// The rest are libhl's own.
+
+hl_status status_of(int error);
+
+/// 0 without a driver.
+int device_count();
+
+/// synchronize(), for a caller of another name.
+void wait_for_stream(const char* function);
+
+/// Sets the current stream, and returns the one that was.
+Stream exchange_stream(Stream stream);
+
+/// An NVTX range, which only a profiler sees.
+void push_range(const char* name);
+void pop_range();
 
 }  // namespace hl::gpu

@@ -1,8 +1,5 @@
 #include "hl/runtime/gpu_workspace.h"
 
-#include <cuda.h>
-#include <cuda_runtime_api.h>
-
 #include <algorithm>
 #include <atomic>
 #include <list>
@@ -11,44 +8,13 @@
 #include <vector>
 
 #include "hl/core/error.h"
-#include "hl/runtime/gpu_device.h"
+#include "hl/runtime/gpu_driver.h"
 
 namespace hl::gpu {
 namespace {
 
 // Nothing tells hl that a stream was destroyed, so it keeps the most recently used this many.
 constexpr size_t kMaxStreams = 128;
-
-using Id = unsigned long long;  // NOLINT(google-runtime-int): CUDA's type for identities.
-
-// Allows allocation while this thread, or another, is capturing a graph.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
-// Identifies the current context for the life of the process. Memory from a context that
-// cudaDeviceReset has ended must be neither used nor freed.
-Id context_id(const char* function) {
-  static const auto get_id = [function] {
-    void* entry = nullptr;
-    check(function,
-          cudaGetDriverEntryPointByVersion("cuCtxGetId", &entry, 12000, cudaEnableDefault));
-    return reinterpret_cast<decltype(&cuCtxGetId)>(entry);
-  }();
-  Id id = 0;
-  if (get_id(nullptr, &id) != CUDA_SUCCESS) {
-    check(function, cudaSetDevice(current_device(function)));  // Binds the context to this thread.
-    get_id(nullptr, &id);
-  }
-  return id;
-}
 
 struct Block {
   char* memory = nullptr;
@@ -69,8 +35,10 @@ Block allocate_block(const char* function) {
   if (status != cudaSuccess) {
     cudaFree(memory);
     cudaFreeHost(fault);
-    detail::fail(function, "cannot allocate " + std::to_string(kWorkspaceBytes) +
-                               " bytes of scratch memory: " + cudaGetErrorString(status));
+    detail::fail(function,
+                 "cannot allocate " + std::to_string(kWorkspaceBytes) +
+                     " bytes of scratch memory: " + cudaGetErrorString(status),
+                 status_of(status));
   }
   *static_cast<uint32_t*>(fault) = 0;
   return {static_cast<char*>(memory), static_cast<uint32_t*>(fault)};

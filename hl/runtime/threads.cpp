@@ -24,11 +24,16 @@ int threads() {
 }
 
 void set_threads(int count) {
-  if (count < 0 || count > kMaxThreads) {
-    detail::fail("hl::cpu::set_threads", "count is " + std::to_string(count) + ", outside 0 to " +
-                                             std::to_string(kMaxThreads));
-  }
+  check_thread_count("hl::cpu::set_threads", count);
   chosen_threads = count;
 }
+
+void check_thread_count(const char* function, int count) {
+  if (count < 0 || count > kMaxThreads) {
+    detail::fail(function, detail::text("count is ", count, ", outside 0 to ", kMaxThreads));
+  }
+}
+
+int exchange_threads(int count) { return std::exchange(chosen_threads, count); }
 
 }  // namespace hl::cpu

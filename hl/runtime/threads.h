@@ -15,4 +15,11 @@ HL_API int threads();
 /// Sets threads() for the calling thread. 0 restores the default.
 HL_API void set_threads(int count);
 
+// The rest are libhl's own.
+
+void check_thread_count(const char* function, int count);
+
+/// Sets the thread's choice, unchecked, and returns the one that was.
+int exchange_threads(int count);
+
 }  // namespace hl::cpu

@@ -4,10 +4,21 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_program(HL_QEMU qemu-x86_64)
 include(GoogleTest)
 
-add_executable(hl_test cpu_runtime_test.cpp plan_test.cpp support.cpp)
+add_executable(hl_test
+  context_test.cpp
+  cpu_runtime_test.cpp
+  dlpack_test.cpp
+  memory_test.cpp
+  plan_test.cpp
+  product_test.cpp
+  random_test.cpp
+  support.cpp
+  table_error_test.cpp
+  table_test.cpp)
 hl_dual_sources(hl_test
   aggregate_test.cu
   apply_test.cu
+  classes_test.cu
   element_test.cu
   error_test.cu
   functor_test.cu
@@ -16,11 +27,12 @@ hl_dual_sources(hl_test
   reduce_test.cu
   role_test.cu)
 hl_own_target(hl_test)
+target_include_directories(hl_test SYSTEM PRIVATE "${HL_DLPACK_INCLUDE_DIR}")
 target_link_libraries(hl_test PRIVATE hl_harness GTest::gmock_main OpenMP::OpenMP_CXX)
 gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 if(HL_WITH_CUDA)
-  target_sources(hl_test PRIVATE gpu_runtime_test.cu)
+  target_sources(hl_test PRIVATE gpu_context_test.cu gpu_runtime_test.cu)
 
   add_executable(hl_nvrtc_test nvrtc_test.cpp)
   hl_own_target(hl_nvrtc_test)
@@ -45,7 +57,7 @@ endif()
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
 set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
-foreach(suite bench compiler docs example package)
+foreach(suite bench c compiler ctypes docs example package)
   add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT

@@ -40,8 +40,8 @@ void on_random_matrices(harness::Device& device, Value value, Check check) {
   Random random(1);
   for (int trial = 0; trial < 40 && !testing::Test::HasFailure(); ++trial) {
     const Layout shape = random.shape(trial < 36 ? 3000 : 200000);
-    const Matrix<T> x(device, random.layout(shape.rows, shape.cols),
-                      [&](int, int) { return value(random); });
+    const TestMatrix<T> x(device, random.layout(shape.rows, shape.cols),
+                          [&](int, int) { return value(random); });
     for (const Along along : kAxes) check(x, along);
   }
 }
@@ -51,7 +51,7 @@ TEST_P(Aggregate, ExtremesAndTheirFirstIndex) {
     using T = decltype(element);
     on_random_matrices<T>(
         device(), [](Random& random) { return random.between(-200, -1); },
-        [&](const Matrix<T>& x, Along along) {
+        [&](const TestMatrix<T>& x, Along along) {
           EXPECT_TRUE(along.reduce<T>(device(), aggregate::max{}, x).is(along.each(x, largest)));
           EXPECT_TRUE(
               along.reduce<int>(device(), aggregate::argmax{}, x).is(along.each(x, first_largest)));
@@ -63,7 +63,7 @@ TEST_P(Aggregate, ExtremesAndTheirFirstIndex) {
   check(int{});
   on_random_matrices<float>(
       device(), [](Random& random) { return random.between(1, 200); },
-      [&](const Matrix<float>& x, Along along) {
+      [&](const TestMatrix<float>& x, Along along) {
         EXPECT_TRUE(along.reduce<float>(device(), aggregate::min{}, x).is(along.each(x, smallest)));
         EXPECT_TRUE(
             along.reduce<int>(device(), aggregate::argmin{}, x).is(along.each(x, first_smallest)));
@@ -109,7 +109,7 @@ TEST_P(Aggregate, InfinitiesAndTies) {
 
 TEST_P(Aggregate, NothingGivesTheIdentity) {
   for (const Along along : kAxes) {
-    const Matrix<float> x(device(), along.rows ? Layout{21, 0} : Layout{0, 21});
+    const TestMatrix<float> x(device(), along.rows ? Layout{21, 0} : Layout{0, 21});
     EXPECT_TRUE(along.reduce<float>(device(), aggregate::sum{}, x).is_all(0));
     EXPECT_TRUE(along.reduce<float>(device(), aggregate::max{}, x).is_all(-kInf));
     EXPECT_TRUE(along.reduce<float>(device(), aggregate::min{}, x).is_all(kInf));
@@ -124,7 +124,7 @@ TEST_P(Aggregate, MeanAndVarianceAtALargeOffset) {
     using T = decltype(element);
     on_random_matrices<T>(
         device(), [](Random& random) { return random.uniform(40000, 40004); },
-        [&](const Matrix<T>& x, Along along) {
+        [&](const TestMatrix<T>& x, Along along) {
           auto both = along.reduce<MeanVariance<T>>(device(), aggregate::mean_variance{}, x);
           EXPECT_TRUE(both.all([&](int i, int j, MeanVariance<T> got) {
             const Line line = along.line(x, i + j);
@@ -161,7 +161,7 @@ TEST_P(Aggregate, LogSumExp) {
     using T = decltype(element);
     on_random_matrices<T>(
         device(), [](Random& random) { return random.uniform(90, 110); },
-        [&](const Matrix<T>& x, Along along) {
+        [&](const TestMatrix<T>& x, Along along) {
           using Result = compute_t<T>;
           EXPECT_TRUE(along.reduce<Result>(device(), aggregate::log_sum_exp{}, x)
                           .is_near(along.each(x, log_sum_exp_of), within(128 * epsilon<Result>())));
@@ -214,12 +214,12 @@ TEST_P(Aggregate, UsersOwn) {
   };
   on_random_matrices<float>(
       device(), [](Random& random) { return random.one_in(20) ? -1 : 1; },
-      [&](const Matrix<float>& x, Along along) {
+      [&](const TestMatrix<float>& x, Along along) {
         EXPECT_TRUE(
             along.reduce<float>(device(), Product{}, x).is(along.each(x, [&](const Line& line) {
               return negatives(line) % 2 == 0 ? 1 : -1;
             })));
-        Matrix<int> dst(device(), along.dst_layout(x));
+        TestMatrix<int> dst(device(), along.dst_layout(x));
         along.into(dst, aggregate::sum{}, IsNegative{}, saver::assign{}, x);
         EXPECT_TRUE(dst.is(along.each(x, negatives)));
         along.into(dst, AnyNegative{}, IsNegative{}, saver::assign{}, x);
@@ -227,7 +227,7 @@ TEST_P(Aggregate, UsersOwn) {
       });
   on_random_matrices<half>(
       device(), [](Random& random) { return random.between(0, 15); },
-      [&](const Matrix<half>& x, Along along) {
+      [&](const TestMatrix<half>& x, Along along) {
         EXPECT_TRUE(
             along.reduce<int>(device(), Histogram{}, x).is(along.each(x, [](const Line& line) {
               return 1000 * std::count(line.begin(), line.end(), 5) / line.size();

@@ -49,7 +49,7 @@ void check_random_layouts(harness::Device& device, int trials, int elements) {
   Random random(elements);
   for (int trial = 0; trial < trials; ++trial) {
     const Layout shape = random.shape(elements);
-    Matrix<T> a(device, random.layout(shape.rows, shape.cols));
+    TestMatrix<T> a(device, random.layout(shape.rows, shape.cols));
     const auto b = whole_numbers<U>(device, maybe_broadcast(random, shape), random);
     const auto c = whole_numbers<V>(device, maybe_broadcast(random, shape), random);
     cpu::set_threads(random.between(1, 5));
@@ -79,8 +79,8 @@ TEST_P(Apply, TwoOutputs) {
     for (int trial = 0; trial < 100; ++trial) {
       const Layout shape = random.shape(3000);
       const auto any = [&] { return random.layout(shape.rows, shape.cols); };
-      Matrix<T> sum(device(), any());
-      Matrix<T> difference(device(), any());
+      TestMatrix<T> sum(device(), any());
+      TestMatrix<T> difference(device(), any());
       const auto c = whole_numbers<T>(device(), any(), random);
       const auto d = whole_numbers<T>(device(), any(), random);
       with_templates([&](auto on) {
@@ -139,7 +139,7 @@ TEST_P(Apply, EachOperandMisalignedOnItsOwn) {
       const auto layout = [&](int operand) {
         return Layout{9, 46, 0, operand == shifted ? shift : 0};
       };
-      Matrix<bfloat16> a(device(), layout(0));
+      TestMatrix<bfloat16> a(device(), layout(0));
       const auto b = whole_numbers<bfloat16>(device(), layout(1), random);
       const auto c = whole_numbers<bfloat16>(device(), layout(2), random);
       hl::apply(WeighThree{}, a.view(), b.view(), c.view());
@@ -150,8 +150,9 @@ TEST_P(Apply, EachOperandMisalignedOnItsOwn) {
 
 TEST_P(Apply, StridesAreNotMixedUp) {
   for (const int padding : {0, 3}) {
-    Matrix<float> out(device(), {3, 5, padding});
-    const Matrix<float> in(device(), {3, 5, 3 - padding}, [](int i, int j) { return 10 * i + j; });
+    TestMatrix<float> out(device(), {3, 5, padding});
+    const TestMatrix<float> in(device(), {3, 5, 3 - padding},
+                               [](int i, int j) { return 10 * i + j; });
     hl::apply(binary::copy{}, out.view(), in.view());
     EXPECT_TRUE(out.is(in));
   }
@@ -159,8 +160,8 @@ TEST_P(Apply, StridesAreNotMixedUp) {
 
 TEST_P(Apply, ManyNarrowRows) {
   for (const int rows : {65535, 65536, 70000}) {
-    Matrix<float> out(device(), {rows, 3, 1});
-    const Matrix<float> in(device(), {rows, 3, 2}, [](int i, int j) { return 3 * i + j; });
+    TestMatrix<float> out(device(), {rows, 3, 1});
+    const TestMatrix<float> in(device(), {rows, 3, 2}, [](int i, int j) { return 3 * i + j; });
     hl::apply(binary::copy{}, out.view(), in.view());
     EXPECT_TRUE(out.is(in));
   }
@@ -170,14 +171,14 @@ TEST_P(Apply, ResultDoesNotDependOnPosition) {
   for_each_floating_type([&](auto element) {
     using T = decltype(element);
     const auto value = [](int, int) { return 0.7321; };
-    Matrix<T> single(device(), {1, 1});
-    hl::apply(Swish{}, single.view(), Matrix<T>(device(), {1, 1}, value).view());
+    TestMatrix<T> single(device(), {1, 1});
+    hl::apply(Swish{}, single.view(), TestMatrix<T>(device(), {1, 1}, value).view());
     single.fetch();
     Random random(6);
     for (int cols = 1; cols < 150; ++cols) {
-      Matrix<T> out(device(), random.layout(3, cols));
+      TestMatrix<T> out(device(), random.layout(3, cols));
       hl::apply(Swish{}, out.view(),
-                Matrix<T>(device(), maybe_broadcast(random, {3, cols}), value).view());
+                TestMatrix<T>(device(), maybe_broadcast(random, {3, cols}), value).view());
       ASSERT_TRUE(out.is(single));
     }
   });
@@ -211,12 +212,12 @@ struct DividesBySeven {
 };
 
 TEST_P(Apply, FunctorSeesOnlyTheCallersValues) {
-  Matrix<int> strays(device(), {1, 1}, [](int, int) { return 0; });
+  TestMatrix<int> strays(device(), {1, 1}, [](int, int) { return 0; });
   Random random(8);
   for (int trial = 0; trial < 60; ++trial) {
     const Layout shape = random.shape(500);
-    Matrix<int> a(device(), random.layout(shape.rows, shape.cols));
-    const Matrix<int> b(device(), maybe_broadcast(random, shape), [](int, int) { return 7; });
+    TestMatrix<int> a(device(), random.layout(shape.rows, shape.cols));
+    const TestMatrix<int> b(device(), maybe_broadcast(random, shape), [](int, int) { return 7; });
     hl::apply(DividesBySeven{strays.data()}, a.view(), b.view());
     ASSERT_TRUE(a.is_all(100));
   }
@@ -235,9 +236,9 @@ TEST_P(Apply, SixOperands) {
   const auto input = [&](int rows, int cols) {
     return whole_numbers<double>(device(), random.layout(rows, cols), random);
   };
-  const std::vector<Matrix<double>> in = {input(37, 700), input(1, 700), input(37, 1), input(1, 1),
-                                          input(37, 700)};
-  Matrix<double> out(device(), {37, 700});
+  const std::vector<TestMatrix<double>> in = {input(37, 700), input(1, 700), input(37, 1),
+                                              input(1, 1), input(37, 700)};
+  TestMatrix<double> out(device(), {37, 700});
   hl::apply(WeighFive{}, out.view(), in[0].view(), in[1].view(), in[2].view(), in[3].view(),
             in[4].view());
   EXPECT_TRUE(out.is([&](int i, int j) {
@@ -258,8 +259,8 @@ struct IndexesLocalArray {
 };
 
 TEST_P(Apply, LanesDoNotShareAFunctorsLocals) {
-  Matrix<float> a(device(), {1, 100});
-  const Matrix<float> b(device(), {1, 100}, [](int, int j) { return j; });
+  TestMatrix<float> a(device(), {1, 100});
+  const TestMatrix<float> b(device(), {1, 100}, [](int, int j) { return j; });
   hl::apply(IndexesLocalArray{}, a.view(), b.view(), b.view());
   EXPECT_TRUE(a.is([](int, int j) { return (j % 2 == 1) == (j > 20) ? j : -j; }));
 }
@@ -269,9 +270,9 @@ TEST_P(Apply, LargeOutputs) {
   if (GetParam() == Target::avx2 && !requested("HL_TEST_HUGE"))
     GTEST_SKIP() << "set HL_TEST_HUGE=1";
   for (const Layout layout : {Layout{1, 9000001, 0, 1}, {2200, 4099, 0, 3}, {1300000, 7}}) {
-    Matrix<float> out(device(), layout);
-    const Matrix<float> b(device(), layout, [](int i, int j) { return (i + j) % 1000; });
-    const Matrix<float> c(device(), {1, layout.cols}, [](int, int j) { return j % 5; });
+    TestMatrix<float> out(device(), layout);
+    const TestMatrix<float> b(device(), layout, [](int i, int j) { return (i + j) % 1000; });
+    const TestMatrix<float> c(device(), {1, layout.cols}, [](int, int j) { return j % 5; });
     hl::apply(WeighThree{}, out.view(), b.view(), c.view());
     EXPECT_TRUE(out.is([&](int i, int j) { return b(i, j) - 11 * c(i, j); }));
   }

@@ -29,9 +29,9 @@ double value_of(int bits) {
 
 template <class T>
 void check_widening(harness::Device& device) {
-  const Matrix<T> all(device, {1, 65536},
-                      [](int, int j) { return detail::bit_cast<T>(static_cast<uint16_t>(j)); });
-  Matrix<float> wide(device, {1, 65536});
+  const TestMatrix<T> all(device, {1, 65536},
+                          [](int, int j) { return detail::bit_cast<T>(static_cast<uint16_t>(j)); });
+  TestMatrix<float> wide(device, {1, 65536});
   hl::apply(binary::copy{}, wide.view(), all.view());
   EXPECT_TRUE(wide.is([](int, int j) { return value_of<T>(j); }));
 }
@@ -42,12 +42,12 @@ template <class T>
 void check_rounding(harness::Device& device) {
   const Layout layout{6, kInfinityBits<T>};
   const auto sign = [](int i) { return i < 3 ? 0 : 0x8000; };
-  const Matrix<float> wide(device, layout, [&](int i, int j) {
+  const TestMatrix<float> wide(device, layout, [&](int i, int j) {
     const auto middle =
         static_cast<float>((spelled<T>(sign(i) + j) + spelled<T>(sign(i) + j + 1)) / 2);
     return std::nextafter(middle, static_cast<float>(i % 3) * middle);
   });
-  Matrix<T> narrow(device, layout);
+  TestMatrix<T> narrow(device, layout);
   hl::apply(binary::copy{}, narrow.view(), wide.view());
   EXPECT_TRUE(narrow.all([&](int i, int j, T got) {
     const int wanted = sign(i) + j + (i % 3 == 1 ? j % 2 : i % 3 / 2);
@@ -55,11 +55,11 @@ void check_rounding(harness::Device& device) {
                               : testing::AssertionFailure() << got.bits << " for " << wanted;
   }));
 
-  const Matrix<float> special(device, {1, 4}, [](int, int j) {
+  const TestMatrix<float> special(device, {1, 4}, [](int, int j) {
     constexpr uint32_t kBits[] = {0x7f800001, 0xffffffff, 0x7f7fffff, 0xff800000};
     return detail::bit_cast<float>(kBits[j]);
   });
-  Matrix<T> rounded(device, {1, 4});
+  TestMatrix<T> rounded(device, {1, 4});
   hl::apply(binary::copy{}, rounded.view(), special.view());
   EXPECT_TRUE(rounded.is_row({kNan, kNan, kInf, -kInf}));
 }

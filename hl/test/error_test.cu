@@ -15,9 +15,9 @@ using testing::StartsWith;
 HL_TEST_ON_EACH_TARGET(Refusal);
 
 TEST_P(Refusal, BadArgumentsOfApply) {
-  Matrix<float> a(device(), {3, 3}, [](int i, int j) { return 3 * i + j; });
+  TestMatrix<float> a(device(), {3, 3}, [](int i, int j) { return 3 * i + j; });
   const auto old = a;
-  const Matrix<float> b(device(), {3, 3});
+  const TestMatrix<float> b(device(), {3, 3});
   float* const out = a.data();
   with_templates([&](auto on) {
     const auto problem = [&](auto in, int rows, int cols, int lda, int ldb) {
@@ -42,8 +42,8 @@ TEST_P(Refusal, BadArgumentsOfApply) {
 }
 
 TEST_P(Refusal, BadArgumentsOfAggregates) {
-  Matrix<float> a(device(), {3, 3}, [](int, int) { return 1; });
-  Matrix<float> dst(device(), {3, 1}, [](int, int) { return 5; });
+  TestMatrix<float> a(device(), {3, 3}, [](int, int) { return 1; });
+  TestMatrix<float> dst(device(), {3, 1}, [](int, int) { return 5; });
   with_templates([&](auto on) {
     const auto by_row = [&](int rows, auto to, int ld, int lda) {
       return error_of([&] {
@@ -70,9 +70,9 @@ struct TwoOutputs {
 };
 
 TEST_P(Refusal, ViewsThatDoNotFit) {
-  const Matrix<float> a(device(), {3, 4});
-  const Matrix<float> b(device(), {2, 4});
-  const Matrix<float> row(device(), {1, 4});
+  const TestMatrix<float> a(device(), {3, 4});
+  const TestMatrix<float> b(device(), {2, 4});
+  const TestMatrix<float> row(device(), {1, 4});
   const auto problem = [](View<float> out, View<float> in) {
     return error_of([&] { hl::apply(binary::copy{}, out, in); });
   };
@@ -103,7 +103,7 @@ TEST_P(Refusal, EmptyShapesAndUnusedStridesAreValid) {
 }
 
 TEST_P(Refusal, ColumnBlocksOfOneMatrixDoNotOverlap) {
-  Matrix<float> a(device(), {50, 42}, [](int i, int j) { return 100 * i + j; });
+  TestMatrix<float> a(device(), {50, 42}, [](int i, int j) { return 100 * i + j; });
   with_templates(
       [&](auto on) { on.binary(binary::copy{}, a.data() + 21, a.data(), 50, 21, 42, 42); });
   EXPECT_TRUE(a.is([](int i, int j) { return 100 * i + j % 21; }));

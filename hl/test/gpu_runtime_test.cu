@@ -38,9 +38,9 @@ struct SplitSums {
     EXPECT_TRUE(total.is_all(steps * kRows * kCols));
   }
 
-  Matrix<int> x;
-  Matrix<int> by_column;
-  Matrix<int> total;
+  TestMatrix<int> x;
+  TestMatrix<int> by_column;
+  TestMatrix<int> total;
 };
 
 __global__ void wait_for_flag(const volatile int* flag) {
@@ -76,8 +76,8 @@ struct OneAboveMean {
 TEST_F(Gpu, OverlappedLaunchesKeepTheirOrder) {
   const OwnedStream stream = make_stream();
   const gpu::StreamScope scope(stream.get());
-  Matrix<int> a(device(), {1, 5001}, constant(0));
-  Matrix<int> sum(device(), {1, 1});
+  TestMatrix<int> a(device(), {1, 5001}, constant(0));
+  TestMatrix<int> sum(device(), {1, 1});
   for (int i = 0; i < 2000; ++i) {
     reduce_rows(aggregate::sum{}, map::identity{}, saver::assign{}, sum.view(), a.view());
     hl::apply(OneAboveMean{}, a.view(), sum.view());
@@ -108,7 +108,7 @@ struct ChangesBoth {
 TEST_F(Gpu, AFaultInAGraphIsReported) {
   const OwnedStream stream = make_stream();
   const gpu::StreamScope scope(stream.get());
-  const Matrix<float> a(device(), {4, 4});
+  const TestMatrix<float> a(device(), {4, 4});
   const auto row = row_of<float>(device(), {1, 2, 3, 4});
   const OwnedGraph graph = capture([&] { hl::apply(ChangesBoth{}, a.view(), row.view()); });
   EXPECT_EQ(error_of(gpu::synchronize), "no error");
@@ -164,7 +164,7 @@ TEST_F(Gpu, MemoryStopsGrowingWithStreamsAndGraphs) {
 TEST_F(Gpu, AnEarlierErrorIsNotBlamedOnTheNextCall) {
   void* too_much = nullptr;
   EXPECT_EQ(cudaMalloc(&too_much, size_t{1} << 50), cudaErrorMemoryAllocation);
-  const Matrix<float> x(device(), {1, 1000}, [](int, int j) { return j; });
+  const TestMatrix<float> x(device(), {1, 1000}, [](int, int j) { return j; });
   EXPECT_TRUE(kAxes[0].reduce<float>(device(), aggregate::sum{}, x).is_all(499500));
   EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
 }
@@ -196,10 +196,10 @@ TEST_F(Gpu, AgreesWithTheCpu) {
         Random random(trial);
         const Layout shape = random.shape(50000);
         const auto x = uniform<T>(on, random.layout(shape.rows, shape.cols), random, 0.1, 9);
-        Matrix<T> y(on, random.layout(shape.rows, shape.cols));
+        TestMatrix<T> y(on, random.layout(shape.rows, shape.cols));
         hl::apply(Mish{}, y.view(), x.view());
-        return std::vector<Matrix<T>>{y, kAxes[0].reduce<T>(on, aggregate::mean{}, x),
-                                      kAxes[1].reduce<T>(on, aggregate::mean{}, x)};
+        return std::vector<TestMatrix<T>>{y, kAxes[0].reduce<T>(on, aggregate::mean{}, x),
+                                          kAxes[1].reduce<T>(on, aggregate::mean{}, x)};
       };
       auto on_cpu = run(*cpu);
       auto on_gpu = run(device());

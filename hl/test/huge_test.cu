@@ -2,7 +2,8 @@
 
 #include <climits>
 
-#include "hl/test/support.h"
+#include "hl/test/c_support.h"
+#include "hl_matrix.h"
 
 namespace hl::test {
 namespace {
@@ -21,9 +22,9 @@ TEST_P(Huge, Stride) {
   if (on_gpu() && !requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
   constexpr int kLd = 1 << 30;
   const harness::Buffer<half> memory(device(), int64_t{2} * kLd + 4);
-  const Matrix<half> values(device(), {3, 4}, [](int i, int j) { return 4 * i + j; });
-  Matrix<half> by_row(device(), {3, 1});
-  Matrix<half> by_column(device(), {1, 4});
+  const TestMatrix<half> values(device(), {3, 4}, [](int i, int j) { return 4 * i + j; });
+  TestMatrix<half> by_row(device(), {3, 1});
+  TestMatrix<half> by_column(device(), {1, 4});
   with_templates([&](auto on) {
     on.binary(binary::copy{}, memory.data(), values.data(), 3, 4, kLd, 4);
     on.rows(aggregate::sum{}, map::identity{}, saver::assign{}, 3, 4, by_row.data(), 1,
@@ -41,11 +42,11 @@ TEST_P(Huge, ColumnPlusRow) {
   constexpr int kRows = 65536;
   constexpr int kCols = 32769;
   const harness::Buffer<int> out(device(), int64_t{kRows} * kCols);
-  const Matrix<int> column(device(), {kRows, 1}, [](int i, int) { return i; });
-  const Matrix<int> row(device(), {1, kCols}, [](int, int j) { return 2 * j; });
+  const TestMatrix<int> column(device(), {kRows, 1}, [](int i, int) { return i; });
+  const TestMatrix<int> row(device(), {1, kCols}, [](int, int j) { return 2 * j; });
   hl::apply(ternary::add{}, out.view(kRows, kCols), column.view(), row.view());
-  Matrix<double> by_row(device(), {kRows, 1});
-  Matrix<double> by_column(device(), {1, kCols});
+  TestMatrix<double> by_row(device(), {kRows, 1});
+  TestMatrix<double> by_column(device(), {1, kCols});
   reduce_rows(aggregate::mean{}, map::identity{}, saver::assign{}, by_row.view(),
               out.view(kRows, kCols));
   reduce_columns(aggregate::mean{}, map::identity{}, saver::assign{}, by_column.view(),
@@ -69,16 +70,40 @@ TEST_P(Huge, EveryElementIsWrittenAndRead) {
     hl::apply(unary::add_scalar{1}, view);
     EXPECT_EQ(element_at(device(), memory.data() + count), 0.0F);
     if (shape.cols > 1) {
-      Matrix<int> counts(device(), {shape.rows, 1});
+      TestMatrix<int> counts(device(), {shape.rows, 1});
       reduce_rows(aggregate::sum{}, CountOnes{}, saver::assign{}, counts.view(), view);
       EXPECT_TRUE(counts.is_all(shape.cols));
     }
     if (shape.rows > 3) {
-      Matrix<int> counts(device(), {1, shape.cols});
+      TestMatrix<int> counts(device(), {1, shape.cols});
       reduce_columns(aggregate::sum{}, CountOnes{}, saver::assign{}, counts.view(), view);
       EXPECT_TRUE(counts.is_all(shape.rows));
     }
   }
+}
+
+// 2^32 + 2^18 elements.
+TEST_P(Huge, TableOps) {
+  if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  constexpr int64_t kRows = 65536;
+  constexpr int64_t kCols = 65540;
+  const Device& on = device().context();
+  Matrix<half> x(kRows, kCols, on, Contents::uninitialized);
+  rand_uniform(x, 1, 3);
+  Vector<half> last_row(kCols, on);
+  rand_uniform(last_row, 1, 3 + (kRows - 1) * kCols);
+  EXPECT_EQ(all_squared_distance(x.row(kRows - 1), last_row), 0);
+  EXPECT_NEAR(all_mean(x), 0.5, 1e-3);
+  EXPECT_NEAR(all_variance(x.col_range(1, kCols - 1)), 1.0 / 12, 1e-3);
+  fill(x.block(kRows - 1, kCols - 1, 1, 1), 9);
+  EXPECT_EQ(all_max(x), 9);
+  Matrix<half> turned(kCols, kRows / 2, on, Contents::uninitialized);
+  transpose(turned, x.row_range(kRows / 2, kRows / 2));
+  EXPECT_EQ(turned.at(kCols - 1, kRows / 2 - 1), 9);
+  EXPECT_EQ(turned.at(kCols - 2, kRows / 2 - 1), last_row.at(kCols - 2));
+  // Rows 2^31 bytes apart are past what one strided copy takes.
+  const MatrixView<half> far(x.data(), 2, 1, x.size() - 1, on);
+  EXPECT_EQ(far.to_host()[1], 9);
 }
 
 }  // namespace

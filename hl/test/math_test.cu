@@ -57,7 +57,7 @@ template <class T, class Op, class Reference>
 void check(harness::Device& device, const char* name, double bound, Op op, Reference reference) {
   const auto x = row_of<T>(device, arguments<T>(1));
   const auto y = row_of<T>(device, arguments<T>(2));
-  Matrix<T> out(device, {1, x.cols()});
+  TestMatrix<T> out(device, {1, x.cols()});
   hl::apply(op, out.view(), x.view(), y.view());
   double worst = 0;
   EXPECT_TRUE(out.all([&](int, int j, T got) {

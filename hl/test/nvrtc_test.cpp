@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kSource = R"(
 #include "hl/cuda/apply_kernel.cuh"
 #include "hl/cuda/column_reduce_kernel.cuh"
-#include "hl/cuda/row_reduce_kernel.cuh"
+#include "hl/cuda/whole_reduce_kernel.cuh"
 #include "hl/ops/aggregate.h"
 #include "hl/ops/saver.h"
 using R = hl::detail::Reduction<hl::aggregate::log_sum_exp, hl::map::identity, hl::saver::assign,
@@ -24,7 +24,8 @@ TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
               NVRTC_SUCCESS);
     for (const char* kernel :
          {"hl::gpu::apply_kernel<hl::gpu::Tiling::flat, hl::binary::sigmoid, hl::bfloat16, float>",
-          "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>"}) {
+          "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>",
+          "hl::gpu::whole_kernel<R>"}) {
       nvrtcAddNameExpression(program, kernel);
     }
     const char* options[] = {architecture, "-std=c++17", "-I" HL_SOURCE_DIR,

@@ -39,7 +39,7 @@ Tiling tiling_of(const detail::ApplyLayout& layout) {
 
 detail::ReduceLayout reduce_layout(Layout layout, int element_size) {
   const detail::ReduceInput input{address((1 << 20) + layout.before * element_size), layout.ld()};
-  return {"test", layout.rows, layout.cols, 1, element_size, {input}, address(16), 1};
+  return {"test", layout.rows, layout.cols, 1, element_size, {input}, address(16), 1, element_size};
 }
 
 TEST(Plan, DivisorIsExact) {

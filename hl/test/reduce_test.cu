@@ -47,10 +47,10 @@ TEST_P(Reduce, TwoInputsWithTheirOwnLayouts) {
       const Layout shape = random.shape(trial < 90 ? 20000 : 400000);
       const auto a = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 3);
       const auto b = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 3);
-      const Matrix<float> difference(device(), shape,
-                                     [&](int i, int j) { return a(i, j) - b(i, j); });
+      const TestMatrix<float> difference(device(), shape,
+                                         [&](int i, int j) { return a(i, j) - b(i, j); });
       for (const Along along : kAxes) {
-        Matrix<int> dst(device(), along.dst_layout(a));
+        TestMatrix<int> dst(device(), along.dst_layout(a));
         along.into(dst, WeightedByIndex{}, map::subtract{}, saver::assign{}, a, b);
         ASSERT_TRUE(dst.is(along.each(difference, weighted_by_index))) << shape;
       }
@@ -68,7 +68,7 @@ TEST_P(Reduce, EveryWidth) {
     constexpr int kWidest = 4100;
     Random random(3);
     const auto x = whole_numbers<T>(device(), {kRows, kWidest, 4}, random);
-    Matrix<int> sums(device(), {kRows, kWidest});
+    TestMatrix<int> sums(device(), {kRows, kWidest});
     for (int cols = 1; cols <= kWidest; ++cols) {
       with_templates([&](auto on) {
         on.rows(WeightedByIndex{}, map::identity{}, saver::assign{}, kRows, cols,
@@ -101,10 +101,10 @@ TEST_P(Reduce, ExtremeShapes) {
 }
 
 TEST_P(Reduce, FixedSignatures) {
-  const Matrix<float> a(device(), {3, 20, 12}, [](int, int j) { return j; });
-  const Matrix<float> b(device(), {3, 20, 1}, [](int i, int) { return i; });
-  Matrix<float> by_row(device(), {3, 1, 4});
-  Matrix<float> by_column(device(), {1, 20});
+  const TestMatrix<float> a(device(), {3, 20, 12}, [](int, int j) { return j; });
+  const TestMatrix<float> b(device(), {3, 20, 1}, [](int i, int) { return i; });
+  TestMatrix<float> by_row(device(), {3, 1, 4});
+  TestMatrix<float> by_column(device(), {1, 20});
   with_templates([&](auto on) {
     on.rows(aggregate::max{}, map::identity{}, saver::assign{}, 3, 20, by_row.data(), 5, a.data(),
             32);
@@ -127,12 +127,12 @@ TEST_P(Reduce, FixedSignatures) {
 TEST_P(Reduce, ScaleIgnoresTheOldValueOnlyAtZero) {
   for (const Along along : kAxes) {
     const auto x = along.single<float>(device(), {1, 2, 3});
-    Matrix<float> dst(device(), {1, 1});
+    TestMatrix<float> dst(device(), {1, 1});
     along.into(dst, aggregate::sum{}, map::identity{}, saver::scale{0, 2}, x);
     EXPECT_TRUE(dst.is_all(12));
     along.into(dst, aggregate::sum{}, map::identity{}, saver::scale{0.5, -2}, x);
     EXPECT_TRUE(dst.is_all(-6));
-    Matrix<int> percent(device(), {1, 1});
+    TestMatrix<int> percent(device(), {1, 1});
     along.into(percent, aggregate::sum{}, map::identity{}, saver::scale{0, 100},
                along.single<float>(device(), {0.25, 0.5}));
     EXPECT_TRUE(percent.is_all(75));
@@ -140,8 +140,8 @@ TEST_P(Reduce, ScaleIgnoresTheOldValueOnlyAtZero) {
 }
 
 TEST_P(Reduce, SumsDoNotStall) {
-  const Matrix<float> ones(device(), {20000000, 2}, constant(1));
-  Matrix<float> sums(device(), {1, 2});
+  const TestMatrix<float> ones(device(), {20000000, 2}, constant(1));
+  TestMatrix<float> sums(device(), {1, 2});
   reduce_columns(aggregate::sum{}, map::identity{}, saver::assign{}, sums.view(),
                  ones.const_view());
   EXPECT_TRUE(sums.is_all(20000000));
@@ -155,7 +155,7 @@ TEST_P(Reduce, SumsDoNotStall) {
 // Equal values are the hard case: their rounding errors all lean one way.
 TEST_P(Reduce, SumsErrLikePairwiseSummation) {
   for (const Layout layout : {Layout{1, 3000000}, {1000000, 3}, {700000, 3, 1}, {1700, 1700}}) {
-    const Matrix<float> x(device(), layout, constant(0.1));
+    const TestMatrix<float> x(device(), layout, constant(0.1));
     for (const Along along : kAxes) {
       const int count = along.rows ? layout.cols : layout.rows;
       const double exact = double{0.1F} * count;

@@ -96,7 +96,7 @@ void check_writes_second(harness::Device& device, Op op) {
   Random random(1);
   auto a = whole_numbers<float>(device, {7, 45, 3}, random);
   const auto old = a;
-  Matrix<float> b(device, {7, 45, 1, 1});
+  TestMatrix<float> b(device, {7, 45, 1, 1});
   hl::apply(op, a.view(), b.view());
   EXPECT_TRUE(b.is([&](int i, int j) { return old(i, j) + 1; })) << typeid(op).name();
   EXPECT_TRUE(a.is(old));
@@ -162,12 +162,12 @@ TEST(RolesOnCpu, AnOperandLeftAloneMayBeReadOnlyMemory) {
 }
 
 TEST_P(Roles, ABroadcastOrConstOperandMayBeTakenByReference) {
-  Matrix<float> a(device(), {4, 40});
-  Matrix<float> row(device(), {1, 40}, [](int, int j) { return j == 3 ? kNan : j; });
+  TestMatrix<float> a(device(), {4, 40});
+  TestMatrix<float> row(device(), {1, 40}, [](int, int j) { return j == 3 ? kNan : j; });
   const auto old = row;
   hl::apply(AllReferences{}, a.view(), row.view());
   EXPECT_TRUE(a.is([&](int, int j) { return old(0, j) + 1; }));
-  const Matrix<float> b(device(), {4, 40}, [](int i, int) { return i; });
+  const TestMatrix<float> b(device(), {4, 40}, [](int i, int) { return i; });
   hl::apply(ChangesNegative{}, a.view(), b.const_view(), row.view());
   EXPECT_TRUE(a.is([&](int i, int j) { return i + old(0, j); }));
   EXPECT_TRUE(row.is(old));
@@ -175,8 +175,8 @@ TEST_P(Roles, ABroadcastOrConstOperandMayBeTakenByReference) {
 
 TEST_P(Roles, ChangingABroadcastOperandIsReportedOnce) {
   for (const Layout layout : {Layout{1, 40}, {70, 1}, {1, 1}}) {
-    Matrix<float> a(device(), {70, 40}, [](int, int) { return 1; });
-    Matrix<float> b(device(), layout, [&](int i, int j) {
+    TestMatrix<float> a(device(), {70, 40}, [](int, int) { return 1; });
+    TestMatrix<float> b(device(), layout, [&](int i, int j) {
       return i == layout.rows - 1 && j == layout.cols - 1 ? -1 : 1;
     });
     const auto old = b;
@@ -198,8 +198,8 @@ struct Difference {
 };
 
 TEST_P(Roles, InputsTakenByReferenceMayOverlapEachOther) {
-  const Matrix<float> squares(device(), {1, 101}, [](int, int j) { return j * j; });
-  Matrix<float> out(device(), {1, 100});
+  const TestMatrix<float> squares(device(), {1, 101}, [](int, int j) { return j * j; });
+  TestMatrix<float> out(device(), {1, 100});
   with_templates([&](auto on) {
     on.ternary(Difference{}, out.data(), squares.data(), squares.data() + 1, 1, 100, 100, 100, 100);
   });

@@ -23,13 +23,13 @@ void need_gpu() {
 void OnEachTarget::SetUp() {
   if (on_gpu()) {
     need_gpu();
-    if (!stopped()) device_ = harness::open_device("cuda");
+    if (!stopped()) open("cuda");
     return;
   }
   const auto isa = static_cast<cpu::Isa>(GetParam());
   if (isa > cpu::best_isa()) GTEST_SKIP() << "this processor lacks " << cpu::name(isa);
   cpu::set_isa(isa);
-  device_ = harness::open_device("cpu");
+  open("cpu");
 }
 
 void OnEachTarget::TearDown() {

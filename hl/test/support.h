@@ -31,6 +31,8 @@ class OnEachTarget : public testing::TestWithParam<Target> {
   void TearDown() override;
 
   harness::Device& device() const { return *device_; }
+  hl_context* ctx() const { return device_->context().context(); }
+  void open(const char* name) { device_ = harness::open_device(name); }
   static bool on_gpu() { return GetParam() == Target::gpu; }
 
   /// Reports what only the data can show, on either device.
@@ -132,13 +134,13 @@ class Random {
 /// A matrix on a device, with a copy on the host. All else in its allocation has every bit set,
 /// which is NaN or -1.
 template <class T>
-class Matrix {
+class TestMatrix {
  public:
-  Matrix(harness::Device& device, Layout layout)
-      : Matrix(device, layout, [](int, int) { return poison(); }) {}
+  TestMatrix(harness::Device& device, Layout layout)
+      : TestMatrix(device, layout, [](int, int) { return poison(); }) {}
 
   template <class ValueAt>
-  Matrix(harness::Device& device, Layout layout, ValueAt value_at)
+  TestMatrix(harness::Device& device, Layout layout, ValueAt value_at)
       : layout_(layout), host_(filled(layout, value_at)), buffer_(device, host_) {}
 
   int rows() const { return layout_.rows; }
@@ -155,7 +157,7 @@ class Matrix {
   double operator()(int i, int j) const { return static_cast<double>(stored(i, j)); }
 
   /// Brings the host's copy up to date.
-  Matrix& fetch() {
+  TestMatrix& fetch() {
     host_ = buffer_.to_host();
     return *this;
   }
@@ -243,18 +245,19 @@ class Matrix {
 };
 
 template <class T>
-Matrix<T> row_of(harness::Device& device, const std::vector<double>& values) {
+TestMatrix<T> row_of(harness::Device& device, const std::vector<double>& values) {
   return {device, {1, static_cast<int>(values.size())}, [&](int, int j) { return values[j]; }};
 }
 
 /// Whole numbers in [-limit, limit]: small ones are exact in every type, and so are their sums.
 template <class T>
-Matrix<T> whole_numbers(harness::Device& device, Layout layout, Random& random, int limit = 9) {
+TestMatrix<T> whole_numbers(harness::Device& device, Layout layout, Random& random, int limit = 9) {
   return {device, layout, [&](int, int) { return random.between(-limit, limit); }};
 }
 
 template <class T>
-Matrix<T> uniform(harness::Device& device, Layout layout, Random& random, double low, double high) {
+TestMatrix<T> uniform(harness::Device& device, Layout layout, Random& random, double low,
+                      double high) {
   return {device, layout, [&](int, int) { return random.uniform(low, high); }};
 }
 

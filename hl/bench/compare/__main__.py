@@ -21,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--ops", help=f"any of {','.join(pytorch.FORMULAS)}")
     parser.add_argument("--dtypes", help="floating types, as for hl_bench")
     parser.add_argument("--shapes", help="as for hl_bench")
+    parser.add_argument("--via", default="c", help="as for hl_bench")
     parser.add_argument("--threads", default="0", help="CPU thread counts, such as 1,4")
     parser.add_argument(
         "--programs", type=Path, default=Path("build/bin"), help="hl_bench's folder"
@@ -41,7 +42,7 @@ def compare(arguments: argparse.Namespace, threads: str) -> tuple[list[report.Ro
     flags = {name: getattr(arguments, name) for name in ("device", "ops", "dtypes", "shapes")}
     flags["threads"] = threads
     peer = NATIVE_PEERS[arguments.device]
-    ours = run_program(arguments.programs / "hl_bench", flags)
+    ours = run_program(arguments.programs / "hl_bench", flags | {"via": arguments.via})
     theirs = run_program(arguments.programs / f"hl_bench_{peer}", flags)
     rows = []
     disagreements = []

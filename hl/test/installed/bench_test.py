@@ -1,6 +1,7 @@
 """hl_bench's output and its refusals."""
 
 import csv
+import itertools
 import math
 
 from support import BENCH, Case, has_gpu
@@ -44,11 +45,21 @@ class Bench(Case):
             "row_dot": [x[0] * y[0] + x[1] * y[1], x[2] * y[2] + x[3] * y[3]],
             "col_sum": [x[0] + x[2], x[1] + x[3]],
         }
-        for device in ["cpu", "cuda"] if has_gpu() else ["cpu"]:
+        devices = ["cpu", "cuda"] if has_gpu() else ["cpu"]
+        for device, via in itertools.product(devices, ["c", "class", "template"]):
             flags = ["--shapes=2x2/5", "--samples=4", "--pad_outputs", f"--device={device}"]
-            for row in self.rows(f"--ops={','.join(expected)}", *flags):
+            rows = self.rows(f"--ops={','.join(expected)}", f"--via={via}", *flags)
+            self.assertEqual([row["op"] for row in rows], list(expected))
+            for row in rows:
                 for got, wanted in zip(row["samples"].split(), expected[row["op"]], strict=True):
                     self.assertAlmostEqual(float(got), wanted, 5, row["op"])
+
+    def test_every_op_runs(self):
+        rows = self.rows("--device=cpu", "--ops=all", "--shapes=3x5")
+        rows += self.rows("--device=cpu", "--ops=gemm,gemm_batched", "--shapes=3x5")
+        moved = {row["op"]: int(row["bytes"]) // 4 for row in rows}
+        names = ["fill", "select", "transpose", "all_dot", "gemv", "gemm"]
+        self.assertEqual([moved[name] for name in names], [15, 60, 30, 31, 23, 55])
 
     def test_bad_flags_are_named(self):
         for flag, message in [
@@ -60,6 +71,7 @@ class Bench(Case):
             ("--shapes=2000000000x2000000000", "more than 2^40"),
             ("--device=tpu", "cpu or cuda"),
             ("--format=xml", "table or csv"),
+            ("--via=rust", "c, class or template"),
             ("--threads=-1", "count is -1"),
             ("sigmoid", "unexpected argument"),
         ]:

@@ -1,11 +1,11 @@
-"""Each cpp or cuda block in the docs is a program, and the text block after it is its output."""
+"""Each c, cpp or cuda block in the docs is a program, and the text block after it is its output."""
 
 import re
 
 from support import NVCC, PREFIX, ROOT, Case, has_gpu
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLE = re.compile(r"^```(cpp|cuda)\n(.*?)^```\n(?:[^`]*```text\n(.*?)^```)?", re.M | re.S)
+EXAMPLE = re.compile(r"^```(c|cpp|cuda)\n(.*?)^```\n(?:[^`]*```text\n(.*?)^```)?", re.M | re.S)
 
 
 class Docs(Case):
@@ -16,7 +16,7 @@ class Docs(Case):
             with self.subTest(page=page.name, output=output):
                 if language == "cuda" and not NVCC:
                     self.skipTest("no CUDA")
-                source = self.write("example.cu" if language == "cuda" else "example.cpp", code)
+                source = self.write("example." + {"cuda": "cu"}.get(language, language), code)
                 if not has_gpu():
                     output = re.sub(r"^GPU.*\n", "", output, flags=re.M)
                 self.assertEqual(self.build_and_run(source), output)
@@ -26,6 +26,12 @@ class Docs(Case):
         self.write("CMakeLists.txt", blocks[0])
         self.write("main.cpp", EXAMPLE.search((ROOT / "docs/functors.md").read_text())[2])
         self.succeed(self.build_project(f"-DCMAKE_PREFIX_PATH={PREFIX}") / "app")
+
+    def test_every_op_is_listed(self):
+        header = (PREFIX / "include/hl.h").read_text()
+        ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
+        listed = set(re.findall(r"\w+", (ROOT / "docs/ops.md").read_text()))
+        self.assertEqual({op.removesuffix("_scalar") for op in ops} - listed, set())
 
     def test_links_lead_somewhere(self):
         for page in PAGES:

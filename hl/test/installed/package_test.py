@@ -61,12 +61,16 @@ class Package(Case):
         self.check_plain_project(
             f'include(FetchContent)\nFetchContent_Declare(hl SOURCE_DIR "{ROOT}")\n'
             "FetchContent_MakeAvailable(hl)\n",
-            *([] if NVCC else ["-DHL_WITH_CUDA=OFF"]),
+            # One architecture's PTX is the quickest to compile.
+            "-DCMAKE_CUDA_ARCHITECTURES=75-virtual" if NVCC else "-DHL_WITH_CUDA=OFF",
         )
 
-    def test_libhl_needs_no_cuda_library(self):
-        library = next(PREFIX.glob("lib*/**/libhl.so"))
-        self.assertNotRegex(self.succeed("ldd", library), "libcu|libnv")
+    def test_a_project_in_c(self):
+        source = ROOT / "hl/examples/least_squares.c"
+        targets = f'add_executable(user "{source}")\ntarget_link_libraries(user hl::hl)\n'
+        self.project("C", "find_package(hl REQUIRED)\n" + targets)
+        program = self.build_project(f"-DCMAKE_PREFIX_PATH={PREFIX}") / "user"
+        self.assertIn("hl_gemv", self.succeed(program))
 
     @unittest.skipUnless(NVCC, "no CUDA")
     def test_libraries_that_share_a_functor(self):

@@ -11,11 +11,14 @@ PREFIX = Path(os.environ["HL_PREFIX"])
 CXX = os.environ["HL_CXX"]
 NVCC = os.environ["HL_NVCC"]
 BENCH = PREFIX / "bin/hl_bench"
+LIBRARY = next(PREFIX.glob("lib*/**/libhl.so"))
 VECTOR_FLAGS = ["-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"]
 
 
-def attempt(*command):
-    return subprocess.run([str(part) for part in command], capture_output=True, text=True)
+def attempt(*command, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    parts = [str(part) for part in command]
+    return subprocess.run(parts, capture_output=True, text=True, env=environment)
 
 
 def has_gpu():
@@ -34,8 +37,8 @@ class Case(unittest.TestCase):
         (self.folder / name).write_text(text)
         return self.folder / name
 
-    def succeed(self, *command):
-        result = attempt(*command)
+    def succeed(self, *command, **variables):
+        result = attempt(*command, **variables)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         return result.stdout
 
@@ -49,15 +52,25 @@ class Case(unittest.TestCase):
         if source.suffix == ".cu":
             compiler = [NVCC, "-arch=sm_75", "--extended-lambda", "-Werror=all-warnings"]
             compiler.append("-Xcompiler=" + ",".join(VECTOR_FLAGS))
+        elif source.suffix == ".c":
+            strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+            return ["cc", *strict, source, *extra, *self.pkg_config("--cflags", "--libs").split()]
         else:
             compiler = [CXX, "-Wall", "-Wextra", "-Werror", *VECTOR_FLAGS]
         return [*compiler, "-std=c++17", "-O2", f"-I{PREFIX}/include", source, *extra]
 
-    def build_and_run(self, source):
-        library = next(PREFIX.glob("lib*/**/libhl.so")).parent
-        link = [f"-L{library}", "-lhl", "-Xlinker", f"-rpath={library}"]
+    def pkg_config(self, *options):
+        folder = LIBRARY.parent / "pkgconfig"
+        return self.succeed("pkg-config", *options, "hl", PKG_CONFIG_PATH=folder).strip()
+
+    def build(self, source):
+        link = [] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", "-lhl"]
+        link += ["-Xlinker", f"-rpath={LIBRARY.parent}"]
         self.succeed(*self.compile_command(source, *link, "-o", self.folder / "program"))
-        return self.succeed(self.folder / "program")
+        return self.folder / "program"
+
+    def build_and_run(self, source):
+        return self.succeed(self.build(source))
 
     def build_project(self, *options):
         build = self.folder / "build"

@@ -1,0 +1,59 @@
+#include "hl/api/c/functor_kinds.h"
+
+#include "hl/api/check.h"
+
+namespace hl::api {
+namespace {
+
+struct OutputFirst {
+  static constexpr detail::Role of(int operand) {
+    return operand == 0 ? detail::Role::output : detail::Role::input;
+  }
+};
+
+template <int Count>
+HL_FLATTEN detail::ApplyLayout lay_out(const OpCall& call) {
+  return detail::lay_out_apply<OutputFirst>(call.function, call.arguments,
+                                            std::make_integer_sequence<int, Count>{});
+}
+
+}  // namespace
+
+detail::ApplyLayout lay_out_elementwise(const OpCall& call) {
+  constexpr detail::ApplyLayout (*kByCount[OpCall::kMaxViews])(const OpCall&) = {
+      lay_out<1>, lay_out<2>, lay_out<3>, lay_out<4>};
+  return kByCount[call.count - 1](call);
+}
+
+ReduceOperands::ReduceOperands(const OpCall& call, detail::Axis axis, bool counts_in_int)
+    : layout(lay_out(call, axis, counts_in_int)) {}
+
+HL_FLATTEN detail::ReduceLayout ReduceOperands::lay_out(const OpCall& call, detail::Axis axis,
+                                                        bool counts_in_int) {
+  const char* function = call.function;
+  const detail::Argument& out = call.arguments[0];
+  if (call.count == 2) return lay_out_reduce(function, axis, counts_in_int, out, call.arguments[1]);
+  detail::Argument inputs[] = {call.arguments[1], call.arguments[2]};
+  const int narrow = inputs[0].cols == 1 ? 0 : 1;
+  detail::Argument& column = inputs[narrow];
+  const detail::Argument& other = inputs[1 - narrow];
+  if (column.cols == 1 && other.cols != 1) {
+    check_matrix(function, column, true);
+    check_matrix(function, out, true);
+    check_matrix(function, other, true);
+    check_apart(function, out, column);
+    if (column.rows != 1 && other.rows != 1) check_shape(function, column, other.rows, 1);
+    int64_t bytes = 0;
+    if (__builtin_mul_overflow(column.rows, other.cols * other.element_size, &bytes)) {
+      fail_side_too_long(function, other);
+    }
+    const hl_view& given = *call.views[1 + narrow];
+    const hl_view wide{widened_.emplace(function, call.context, bytes).data(), column.rows,
+                       other.cols, other.cols, given.dtype};
+    detail::check(hl_copy(&call.context, wide, given));
+    column = argument_of(function, wide, *column.names);
+  }
+  return lay_out_reduce(function, axis, counts_in_int, out, inputs[0], inputs[1]);
+}
+
+}  // namespace hl::api

@@ -1,0 +1,115 @@
+// The kinds of op that run a functor on an engine. Only the choice of kernel is a template; the
+// checks are compiled once.
+#pragma once
+
+#include <optional>
+
+#include "hl/api/c/op_call.h"
+#include "hl/runtime/context.h"
+#include "hl_matrix_apply.cuh"
+
+namespace hl::api {
+
+/// For an output and inputs of any types.
+detail::ApplyLayout lay_out_elementwise(const OpCall& call);
+
+/// Checks an aggregate's shapes. The engines cannot broadcast a column, so one is copied out to the
+/// full shape for as long as this lives.
+class ReduceOperands {
+ public:
+  ReduceOperands(const OpCall& call, detail::Axis axis, bool counts_in_int);
+
+ private:
+  detail::ReduceLayout lay_out(const OpCall& call, detail::Axis axis, bool counts_in_int);
+
+  std::optional<detail::Temporary> widened_;
+
+ public:
+  const detail::ReduceLayout layout;
+};
+
+/// Calls run(engine) with the engine of the call's device.
+template <class Run>
+void on_engine([[maybe_unused]] const OpCall& call, Run run) {
+#ifdef __CUDACC__
+  if (call.place == Place::gpu) return run(gpu::Engine{});
+#endif
+  run(cpu::Engine{});
+}
+
+template <class Op, class Out, class In, int... Input>
+void run_apply(const OpCall& call, Op& op, const detail::ApplyLayout& layout,
+               std::integer_sequence<int, Input...> /*inputs*/) {
+  using Roles = detail::Roles<Op, Out, std::conditional_t<(Input >= 0), In, void>...>;
+  static_assert(Roles::of(0) == detail::Role::output &&
+                    ((Roles::of(1 + Input) == detail::Role::input) && ...),
+                "a table op takes its output by T&, and then its inputs by value");
+  if (layout.empty()) return;
+  on_engine(call, [&](auto engine) {
+    engine.template apply<Op, Out, std::conditional_t<(Input >= 0), In, void>...>(op, layout);
+  });
+}
+
+template <int Count>
+using Inputs = std::make_integer_sequence<int, Count - 1>;
+
+template <int Count, class Op>
+void elementwise(const OpCallOf<Count>& call, Op op) {
+  const hl_dtype dtype = call.shared_dtype(0, false);
+  const detail::ApplyLayout layout = lay_out_elementwise(call);
+  detail::with_floating_type(dtype, [&](auto element) {
+    run_apply<Op, decltype(element), decltype(element)>(call, op, layout, Inputs<Count>{});
+  });
+}
+
+template <int Count, class Op>
+void any_type(const OpCallOf<Count>& call, Op op) {
+  if (call.views[0]->dtype != HL_I32) return elementwise(call, op);
+  call.shared_dtype(0, true);
+  run_apply<Op, int, int>(call, op, lay_out_elementwise(call), Inputs<Count>{});
+}
+
+template <class Op>
+void convert(const OpCallOf<2>& call, Op op) {
+  const detail::ApplyLayout layout = lay_out_elementwise(call);
+  detail::with_type(call.views[0]->dtype, [&](auto out) {
+    detail::with_type(call.views[1]->dtype, [&](auto in) {
+      run_apply<Op, decltype(out), decltype(in)>(call, op, layout, Inputs<2>{});
+    });
+  });
+}
+
+template <detail::Axis kAxis, int Count, class Agg, class Map, class Saver = saver::assign>
+void reduce(const OpCallOf<Count>& call, Agg agg, Map map, Saver saver = {}) {
+  constexpr bool kIndex = detail::kGivesIndex<Agg>;
+  const hl_dtype dtype = call.shared_dtype(1, false);
+  call.check_output_dtype(kIndex ? HL_I32 : dtype, kIndex ? HL_I32 : detail::compute_dtype(dtype));
+  const ReduceOperands operands(call, kAxis, kIndex);
+  detail::with_floating_type(dtype, [&](auto element) {
+    using T = decltype(element);
+    using Reduction = detail::Reduction<Agg, Map, Saver, std::conditional_t<kIndex, int, T>, T,
+                                        Count - 1, is_16_bit_v<T> && !kIndex>;
+    static_assert(Reduction::kCountsInInt == kIndex);
+    Reduction reduction{agg, map, saver};
+    on_engine(call, [&](auto engine) {
+      detail::run_reduction<decltype(engine), kAxis>(reduction, operands.layout);
+    });
+  });
+}
+
+template <class Call, class... Part>
+void by_row(const Call& call, Part... parts) {
+  reduce<detail::Axis::row>(call, parts...);
+}
+
+template <class Call, class... Part>
+void by_column(const Call& call, Part... parts) {
+  reduce<detail::Axis::column>(call, parts...);
+}
+
+template <class Call, class... Part>
+void whole(const Call& call, Part... parts) {
+  reduce<detail::Axis::whole>(call, parts...);
+}
+
+}  // namespace hl::api

@@ -1,0 +1,91 @@
+// hl.h: streams and events.
+
+#include "hl/api/c/status.h"
+#include "hl/runtime/context.h"
+
+using hl::api::guarded;
+using hl::detail::ContextScope;
+
+namespace {
+
+void check_device(const char* function, const char* name, int gpu, const char* other, int others) {
+  using hl::detail::device_name;
+  if (gpu == others) return;
+  hl::detail::fail(function, hl::detail::text(name, " is on ", device_name(gpu), ", but ", other,
+                                              " is on ", device_name(others)));
+}
+
+void reach(const char* function, const char* name, hl_event& event) {
+  if (!event.recorded) hl::detail::fail(function, std::string(name) + " was never recorded");
+  event.synchronize(function);
+}
+
+}  // namespace
+
+hl_status hl_get_stream(hl_context* ctx, void** out) {
+  return guarded(__func__, [&](const char* function) { HL_REQUIRE(out) = HL_REQUIRE(ctx).stream; });
+}
+
+hl_status hl_set_stream(hl_context* ctx, void* stream) {
+  return guarded(__func__, [&](const char* function) {
+    HL_REQUIRE(ctx).set_stream(function, static_cast<hl::gpu::Stream>(stream));
+  });
+}
+
+hl_status hl_use_own_stream(hl_context* ctx) {
+  return guarded(__func__, [&](const char* function) {
+    hl_context& context = HL_REQUIRE(ctx);
+    context.set_stream(function, context.backend->own_stream());
+  });
+}
+
+hl_status hl_wait_context(hl_context* ctx, hl_context* other) {
+  return guarded(__func__, [&](const char* function) {
+    HL_REQUIRE(ctx).wait_for(function, HL_REQUIRE(other));
+  });
+}
+
+hl_status hl_event_create(hl_context* ctx, hl_event** out) {
+  return guarded(__func__, [&](const char* function) {
+    HL_REQUIRE(out) = nullptr;
+    const ContextScope scope(function, HL_REQUIRE(ctx));
+    *out = ctx->backend->make_event(function).release();
+  });
+}
+
+void hl_event_destroy(hl_event* event) { delete event; }
+
+hl_status hl_event_record(hl_context* ctx, hl_event* event) {
+  return guarded(__func__, [&](const char* function) {
+    const ContextScope scope(function, HL_REQUIRE(ctx));
+    check_device(function, "event", HL_REQUIRE(event).gpu, "ctx", ctx->gpu);
+    event->record(function);
+    event->recorded = true;
+  });
+}
+
+hl_status hl_event_query(hl_event* event, int* reached) {
+  return guarded(__func__, [&](const char* function) {
+    HL_REQUIRE(reached) = HL_REQUIRE(event).reached(function) ? 1 : 0;
+  });
+}
+
+hl_status hl_event_synchronize(hl_event* event) {
+  return guarded(__func__, [&](const char* function) { HL_REQUIRE(event).synchronize(function); });
+}
+
+hl_status hl_event_elapsed(hl_event* start, hl_event* end, double* seconds) {
+  return guarded(__func__, [&](const char* function) {
+    check_device(function, "start", HL_REQUIRE(start).gpu, "end", HL_REQUIRE(end).gpu);
+    reach(function, "start", *start);
+    reach(function, "end", *end);
+    HL_REQUIRE(seconds) = end->seconds_since(function, *start);
+  });
+}
+
+hl_status hl_wait_event(hl_context* ctx, hl_event* event) {
+  return guarded(__func__, [&](const char* function) {
+    const ContextScope scope(function, HL_REQUIRE(ctx));
+    ctx->backend->wait_for(function, HL_REQUIRE(event));
+  });
+}

@@ -1,0 +1,60 @@
+// hl::apply and the aggregates on the classes: the calls on views, in the first operand's context.
+#pragma once
+
+#include "hl/api/classes/operand.h"
+#include "hl/runtime/scope.h"
+#include "hl_matrix_apply.cuh"
+
+namespace hl {
+namespace detail {
+
+template <class T>
+std::true_type is_matrix(const MatrixView<T>*);
+std::false_type is_matrix(...);
+
+template <class... M>
+using if_matrices_t =
+    std::enable_if_t<(decltype(is_matrix(std::declval<std::decay_t<M>*>()))::value && ...)>;
+
+/// Calls run(views...).
+template <class Run, size_t... I, class... M>
+void in_context_of(const char* function, OpKind kind, Run run, std::index_sequence<I...> /*all*/,
+                   M&... matrices) {
+  Operand given[] = {Operand(matrices)...};
+  Operand* const all[] = {&given[I]...};
+  const Operands operands(function, kind, kViewNames, all);
+  {
+    OpScope scope(function, *operands.context());
+    run(decltype(matrices.view()){matrices.data(), given[I].view.rows, given[I].view.cols,
+                                  given[I].view.ld, matrices.view().place}...);
+    scope.finish([&] { return (argument_of(matrices.view(), kViewNames[I]).bytes() + ...); });
+  }
+  operands.finish();
+}
+
+}  // namespace detail
+
+inline namespace HL_COMPILER_NAMESPACE {
+
+template <class Op, class... M, class = detail::if_matrices_t<M...>>
+void apply(Op op, M&&... matrices) {
+  detail::in_context_of(
+      "hl::apply", detail::OpKind::elementwise, [&](auto... views) { hl::apply(op, views...); },
+      std::index_sequence_for<M...>{}, matrices...);
+}
+
+#define HL_DEFINE_AGGREGATE(name, kind)                                                        \
+  template <class Agg, class Op, class Saver, class... M, class = detail::if_matrices_t<M...>> \
+  void name(Agg agg, Op op, Saver saver, M&&... matrices) {                                    \
+    detail::in_context_of(                                                                     \
+        "hl::" #name, detail::OpKind::kind,                                                    \
+        [&](auto... views) { hl::name(agg, op, saver, views...); },                            \
+        std::index_sequence_for<M...>{}, matrices...);                                         \
+  }
+HL_DEFINE_AGGREGATE(reduce_rows, by_row)
+HL_DEFINE_AGGREGATE(reduce_columns, by_column)
+HL_DEFINE_AGGREGATE(reduce_all, whole)
+#undef HL_DEFINE_AGGREGATE
+
+}  // namespace HL_COMPILER_NAMESPACE
+}  // namespace hl

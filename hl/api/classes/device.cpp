@@ -1,0 +1,46 @@
+#include "hl/api/classes/device.h"
+
+#include "hl/runtime/context.h"
+
+namespace hl {
+namespace {
+
+// Destructors of other thread-local or global objects may call hl after `thread_default` is gone.
+thread_local bool thread_ending = false;
+
+struct ThreadDefault {
+  std::shared_ptr<hl_context> context;
+  ~ThreadDefault() { thread_ending = true; }
+};
+thread_local ThreadDefault thread_default;
+
+std::shared_ptr<hl_context> open(const std::string& name) {
+  return std::make_shared<hl_context>("hl::Device", name);
+}
+
+std::shared_ptr<hl_context> default_context() {
+  if (thread_ending) return open("auto");
+  if (thread_default.context == nullptr) thread_default.context = open("auto");
+  return thread_default.context;
+}
+
+}  // namespace
+
+Device::Device() : context_(default_context()) {}
+
+Device::Device(const std::string& name) : context_(open(name)) {}
+
+Device Device::borrow(hl_context* context) {
+  if (context == nullptr) detail::fail("hl::Device::borrow", "context is null");
+  return Device(std::shared_ptr<hl_context>(std::shared_ptr<void>(), context));
+}
+
+void Device::set_default(const Device& device) {
+  if (!thread_ending) thread_default.context = device.context_;
+}
+
+int Device::gpu() const { return context_->gpu; }
+
+std::string Device::name() const { return detail::device_name(gpu()); }
+
+}  // namespace hl

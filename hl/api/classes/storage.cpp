@@ -1,0 +1,58 @@
+#include "hl/api/classes/storage.h"
+
+#include <vector>
+
+#include "hl/runtime/context.h"
+
+namespace hl::detail {
+
+std::shared_ptr<void> allocate(const char* function, const Device& device, int64_t rows,
+                               int64_t cols, size_t element_size, bool zeroed) {
+  check_matrix(function, {nullptr, rows, cols, cols, 1, 1, false, &kMatrixName}, false);
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(rows, cols, &bytes) ||
+      __builtin_mul_overflow(bytes, element_size, &bytes)) {
+    fail(function, text("out of memory: ", rows, " x ", cols, " elements are over 2^64 bytes"),
+         HL_ERROR_OUT_OF_MEMORY);
+  }
+  if (bytes == 0) return nullptr;
+  hl_context& context = *device.context();
+  const ContextScope scope(function, context);
+  std::shared_ptr<void> block(
+      context.memory.allocate(function, HL_MEMORY_DEVICE, bytes),
+      [device](void* unused) { Temporary::release_quietly(*device.context(), unused); });
+  if (zeroed) context.backend->zero(function, block.get(), bytes);
+  return block;
+}
+
+void transfer(const char* function, const Argument& to, const Device* to_device,
+              const Argument& from, const Device* from_device) {
+  const auto on_gpu = [](const Device* device) { return device != nullptr && device->gpu() >= 0; };
+  if (!on_gpu(to_device) || !on_gpu(from_device)) {
+    const Device* mover = to_device == nullptr || on_gpu(from_device) ? from_device : to_device;
+    return mover->context()->transfer(function, to, from, true);
+  }
+  hl_context& target = *to_device->context();
+  hl_context& source = *from_device->context();
+  if (target.gpu == source.gpu) {
+    target.wait_for(function, source);
+    target.transfer(function, to, from, false);
+    return source.wait_for(function, target);
+  }
+  // One GPU's pool is out of another's reach.
+  check_shape(function, from, to.rows, to.cols);
+  std::vector<char> bytes(static_cast<size_t>(from.bytes()));
+  const Argument staged{bytes.data(),    to.rows, to.cols, to.cols,
+                        to.element_size, 1,       false,   to.names};
+  source.transfer(function, staged, from, true);
+  target.transfer(function, to, staged, true);
+}
+
+void fail_range(const char* function, const char* what, int64_t first, int64_t count,
+                int64_t size) {
+  fail(function, count == 1 ? text(what, ' ', first, " is outside the ", size, " that there are")
+                            : text(count, ' ', what, "s from ", first, " are not within the ", size,
+                                   " that there are"));
+}
+
+}  // namespace hl::detail

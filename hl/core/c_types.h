@@ -1,0 +1,73 @@
+/* The C types that hl.h shares with the layers below it. C99. */
+#ifndef HL_CORE_C_TYPES_H
+#define HL_CORE_C_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* NOLINTBEGIN(modernize-use-using) */
+
+/* After a failure, hl_last_error() names the function, the argument and its value. */
+typedef enum {
+  HL_OK = 0,
+  HL_ERROR_ARGUMENT = 1,      /* The call was refused, and nothing was written. */
+  HL_ERROR_UNSUPPORTED = 2,   /* The op lacks that element type, or a library would not load. */
+  HL_ERROR_NO_DEVICE = 3,     /* There is no such GPU, no driver, or no CUDA in this libhl. */
+  HL_ERROR_OUT_OF_MEMORY = 4, /* The context goes on working. */
+  HL_ERROR_DEVICE = 5         /* CUDA or one of its libraries failed. */
+} hl_status;
+
+typedef enum { HL_F32 = 0, HL_F64 = 1, HL_F16 = 2, HL_BF16 = 3, HL_I32 = 4 } hl_dtype;
+
+/* A row-major matrix that someone else owns: element (i, j) is data[i * ld + j]. */
+typedef struct {
+  void* data;
+  int64_t rows, cols, ld;
+  hl_dtype dtype;
+} hl_view;
+
+typedef struct hl_context hl_context;
+typedef struct hl_event hl_event;
+
+typedef struct {
+  char name[16];         /* "cpu", or such as "cuda:0". */
+  char description[256]; /* The GPU's model, or the CPU's instruction set. */
+  int gpu;               /* CUDA's number for the GPU; -1 for the CPU. */
+  int processors;        /* Multiprocessors, or the threads that the context uses. */
+  int capability;        /* The GPU's compute capability, such as 90; 0 for the CPU. */
+  size_t total_bytes;
+  size_t free_bytes;
+} hl_device_info;
+
+typedef enum {
+  HL_MEMORY_DEVICE = 0, /* For the context's ops. */
+  HL_MEMORY_PINNED = 1  /* Host memory that a GPU copies to and from at full speed. */
+} hl_memory_kind;
+
+typedef struct {
+  size_t blocks;         /* Allocated through this context and not yet freed, */
+  size_t bytes;          /* their total size, */
+  size_t peak_bytes;     /* and the most that it has been. */
+  size_t reserved_bytes; /* What the pool holds, in use or not. A GPU's contexts share one pool. */
+  uint64_t allocations;  /* Since the context was created. */
+} hl_memory_stats;
+
+/* `stream` is the context's cudaStream_t, or null on the CPU. allocate() returns null for lack of
+ * memory, else a block aligned to 16 bytes or more. Work on `stream` may still use a block when it
+ * is released. */
+typedef struct {
+  void* (*allocate)(void* user, size_t bytes, void* stream);
+  void (*release)(void* user, void* block, size_t bytes, void* stream);
+  void* user;
+} hl_allocator;
+
+typedef struct {
+  const char* name; /* Such as "hl_add". Valid while the library that named it is loaded. */
+  uint64_t calls;
+  double seconds;
+  double bytes; /* Of all operands, each counted once a call. */
+} hl_profile_row;
+
+/* NOLINTEND(modernize-use-using) */
+
+#endif

@@ -1,0 +1,273 @@
+/* hl's C interface. C99; link with -lhl. docs/c.md is the guide, and docs/ops.md lists the rules.
+ *
+ * Every function that can fail returns a status, and hl_last_error() then says why. Any number of
+ * threads may call at once, on one context or on many. */
+#ifndef HL_H
+#define HL_H
+
+#include "hl/core/c_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* The library's version, such as "0.1.0". */
+const char* hl_version(void);
+
+/* The calling thread's latest failure; empty before the first. Valid until its next. */
+const char* hl_last_error(void);
+
+/* ---- Contexts: a device, a stream, library handles and memory ---- */
+
+/* 0 if there is no driver, or no CUDA in this libhl. */
+int hl_gpu_count(void);
+
+/* `device` is "cpu", "cuda:N", "cuda" for the GPU with the most free memory, or "auto": what the
+ * environment variable HL_DEVICE names, else "cuda" if that works, else "cpu". */
+hl_status hl_context_create(hl_context** out, const char* device);
+
+/* Also frees the blocks that the context still has. Null is ignored. */
+void hl_context_destroy(hl_context* ctx);
+
+hl_status hl_get_device_info(hl_context* ctx, hl_device_info* out);
+
+/* Waits for the context's work. On the CPU, every call is done when it returns. */
+hl_status hl_synchronize(hl_context* ctx);
+
+/* The most CPU threads that an op uses, up to 1024. 0, the default, means all that are available.
+ */
+hl_status hl_set_threads(hl_context* ctx, int count);
+
+/* Lets float32 products on the GPU round their inputs to TF32. Off by default. */
+hl_status hl_set_tf32(hl_context* ctx, int allowed);
+
+/* ---- Streams and events ---- */
+
+/* A stream is a cudaStream_t; a CPU context has only the null one. */
+hl_status hl_get_stream(hl_context* ctx, void** out);
+
+/* Queues later work on the caller's stream, after the work that is already queued. Null is CUDA's
+ * legacy default stream. The stream must live until it has been replaced, or the context is no
+ * longer used. */
+hl_status hl_set_stream(hl_context* ctx, void* stream);
+hl_status hl_use_own_stream(hl_context* ctx);
+
+/* Later work on `ctx` starts after the work that is queued on `other`. */
+hl_status hl_wait_context(hl_context* ctx, hl_context* other);
+
+/* An event marks a point in the work of a context on its device. It may outlive `ctx`. */
+hl_status hl_event_create(hl_context* ctx, hl_event** out);
+void hl_event_destroy(hl_event* event);
+hl_status hl_event_record(hl_context* ctx, hl_event* event);
+hl_status hl_event_query(hl_event* event, int* reached);
+hl_status hl_event_synchronize(hl_event* event);
+
+/* Waits for both events, which must have been recorded on one device. */
+hl_status hl_event_elapsed(hl_event* start, hl_event* end, double* seconds);
+
+/* Later work on `ctx` starts after the event, which may be on any device. */
+hl_status hl_wait_event(hl_context* ctx, hl_event* event);
+
+/* ---- Memory ---- */
+
+/* Allocating and freeing are queued with the context's work, so a block may be freed as soon as
+ * its last op is queued. Pinned memory is ready for the host at once. 0 bytes give null. */
+hl_status hl_alloc(hl_context* ctx, void** out, size_t bytes);
+hl_status hl_alloc_pinned(hl_context* ctx, void** out, size_t bytes);
+hl_status hl_free(hl_context* ctx, void* block);
+
+hl_status hl_get_memory_stats(hl_context* ctx, hl_memory_kind kind, hl_memory_stats* out);
+
+/* Waits for the context's work, and gives the pools' unused memory back to the system. */
+hl_status hl_trim(hl_context* ctx);
+
+/* Later blocks of that kind come from `allocator`, which is copied; null restores the pool. A block
+ * goes back to where it came from. */
+hl_status hl_set_allocator(hl_context* ctx, hl_memory_kind kind, const hl_allocator* allocator);
+
+/* Copies between views of one shape and type, each in host memory or on the context's device. The
+ * first returns when it is done. The second may return sooner: leave the host's view alone until
+ * the context has been synchronised. */
+hl_status hl_transfer(hl_context* ctx, hl_view to, hl_view from);
+hl_status hl_transfer_async(hl_context* ctx, hl_view to, hl_view from);
+
+/* ---- Profiling ---- */
+
+/* While on, each op and transfer is timed, and is an NVTX range. Off by default. */
+hl_status hl_set_profiling(hl_context* ctx, int on);
+hl_status hl_profile_reset(hl_context* ctx);
+
+/* Waits for the timed work. Sets `count` to the number of rows and fills up to `capacity` of them,
+ * the longest time first. */
+hl_status hl_profile_read(hl_context* ctx, hl_profile_row* rows, size_t capacity, size_t* count);
+
+/* The same, as a table of calls, time and GB/s. Valid until the thread's next such call. */
+hl_status hl_profile_table(hl_context* ctx, const char** out);
+
+/* ---- Element-wise ops ----
+ * The views share one floating type, unless noted. An input with one row or one column is
+ * broadcast. An input may be the very same matrix as `out`. */
+
+/* These two take HL_I32 too, and hl_copy converts between any two types. */
+hl_status hl_copy(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_fill(hl_context* ctx, hl_view out, double value);
+
+hl_status hl_add(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_subtract(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_multiply(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_divide(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_pow(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_min(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_max(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+
+/* The same, with `value` as the second operand. */
+hl_status hl_add_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_subtract_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_multiply_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_divide_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_pow_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_min_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_max_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+
+/* alpha * x + beta */
+hl_status hl_affine(hl_context* ctx, hl_view out, hl_view x, double alpha, double beta);
+/* alpha * a + beta * b. With beta = 0, what b holds does not matter. */
+hl_status hl_axpby(hl_context* ctx, hl_view out, hl_view a, hl_view b, double alpha, double beta);
+/* a * b + c */
+hl_status hl_multiply_add(hl_context* ctx, hl_view out, hl_view a, hl_view b, hl_view c);
+/* min(max(x, low), high) */
+hl_status hl_clamp(hl_context* ctx, hl_view out, hl_view x, double low, double high);
+/* condition != 0 ? a : b */
+hl_status hl_select(hl_context* ctx, hl_view out, hl_view condition, hl_view a, hl_view b);
+
+/* 1 or 0, in the inputs' type, which may be HL_I32. With a NaN, only "not equal" holds. */
+hl_status hl_equal(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_not_equal(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_less(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_less_equal(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_greater(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_greater_equal(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_equal_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_not_equal_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_less_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_less_equal_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_greater_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+hl_status hl_greater_equal_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
+
+hl_status hl_negate(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_abs(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_sign(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_square(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_sqrt(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_rsqrt(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_reciprocal(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_exp(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_log(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_sigmoid(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_tanh(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_relu(hl_context* ctx, hl_view out, hl_view x);
+
+/* out[j, i] = x[i, j], in any one type. The two may not overlap. */
+hl_status hl_transpose(hl_context* ctx, hl_view out, hl_view x);
+
+/* ---- Aggregates ----
+ * `out` is rows x 1 for hl_row_, 1 x cols for hl_col_, and 1 x 1 for hl_all_. It has the inputs'
+ * floating type, or may be HL_F32 for 16-bit inputs. Of two inputs, either may be broadcast. */
+
+hl_status hl_row_sum(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_sum(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_sum(hl_context* ctx, hl_view out, hl_view x);
+
+/* out = alpha * sum + beta * out. With beta = 0, what `out` held does not matter. */
+hl_status hl_row_sum_scaled(hl_context* ctx, hl_view out, hl_view x, double alpha, double beta);
+hl_status hl_col_sum_scaled(hl_context* ctx, hl_view out, hl_view x, double alpha, double beta);
+hl_status hl_all_sum_scaled(hl_context* ctx, hl_view out, hl_view x, double alpha, double beta);
+
+hl_status hl_row_mean(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_mean(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_mean(hl_context* ctx, hl_view out, hl_view x);
+
+hl_status hl_row_max(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_max(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_max(hl_context* ctx, hl_view out, hl_view x);
+
+hl_status hl_row_min(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_min(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_min(hl_context* ctx, hl_view out, hl_view x);
+
+/* `out` is HL_I32: the first extreme's index, or the first NaN's; i * cols + j for hl_all_. */
+hl_status hl_row_argmax(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_argmax(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_argmax(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_row_argmin(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_argmin(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_argmin(hl_context* ctx, hl_view out, hl_view x);
+
+/* The sum of a * b. */
+hl_status hl_row_dot(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_col_dot(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_all_dot(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+
+/* out = alpha * dot + beta * out */
+hl_status hl_row_dot_scaled(hl_context* ctx, hl_view out, hl_view a, hl_view b, double alpha,
+                            double beta);
+hl_status hl_col_dot_scaled(hl_context* ctx, hl_view out, hl_view a, hl_view b, double alpha,
+                            double beta);
+hl_status hl_all_dot_scaled(hl_context* ctx, hl_view out, hl_view a, hl_view b, double alpha,
+                            double beta);
+
+/* The sum of (a - b)^2. */
+hl_status hl_row_squared_distance(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_col_squared_distance(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+hl_status hl_all_squared_distance(hl_context* ctx, hl_view out, hl_view a, hl_view b);
+
+hl_status hl_row_l1_norm(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_l1_norm(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_l1_norm(hl_context* ctx, hl_view out, hl_view x);
+
+hl_status hl_row_l2_norm(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_col_l2_norm(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_all_l2_norm(hl_context* ctx, hl_view out, hl_view x);
+
+/* Divides by count - correction: 0 for a population, 1 for a sample. */
+hl_status hl_row_variance(hl_context* ctx, hl_view out, hl_view x, int correction);
+hl_status hl_col_variance(hl_context* ctx, hl_view out, hl_view x, int correction);
+hl_status hl_all_variance(hl_context* ctx, hl_view out, hl_view x, int correction);
+
+/* ---- Products ----
+ * `a` and `b` share a floating type. The output has it too, or may be HL_F32 for 16-bit inputs.
+ * A trans_ flag is 0, or 1 to use that matrix transposed. With beta = 0, what the output held does
+ * not matter. */
+
+/* c = alpha * a * b + beta * c */
+hl_status hl_gemm(hl_context* ctx, hl_view c, hl_view a, hl_view b, int trans_a, int trans_b,
+                  double alpha, double beta);
+
+/* y = alpha * a * x + beta * y. Each of x and y is one row or one column. */
+hl_status hl_gemv(hl_context* ctx, hl_view y, hl_view a, hl_view x, int trans_a, double alpha,
+                  double beta);
+
+/* `count` products. The views are the first one's; a stride is the elements from one matrix to the
+ * next, and may be 0 for an input that all share. */
+hl_status hl_gemm_batched(hl_context* ctx, hl_view c, hl_view a, hl_view b, int trans_a,
+                          int trans_b, double alpha, double beta, int64_t count, int64_t stride_c,
+                          int64_t stride_a, int64_t stride_b);
+
+/* ---- Random fills ----
+ * out[i, j] is value number offset + i * cols + j of the seed's Philox stream, so advance `offset`
+ * by the element count between calls. */
+
+/* In [0, 1). */
+hl_status hl_rand_uniform(hl_context* ctx, hl_view out, uint64_t seed, uint64_t offset);
+hl_status hl_rand_normal(hl_context* ctx, hl_view out, uint64_t seed, uint64_t offset, double mean,
+                         double stddev);
+/* 1 with probability p, else 0. */
+hl_status hl_rand_bernoulli(hl_context* ctx, hl_view out, uint64_t seed, uint64_t offset, double p);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

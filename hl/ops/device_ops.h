@@ -1,0 +1,61 @@
+// The ops that take no functor, and so are compiled into libhl alone. hl/cpu and hl/cuda each
+// define them, for arguments that have been checked and are not empty.
+#pragma once
+
+#include <variant>
+
+#include "hl/core/apply_layout.h"
+#include "hl/core/product_layout.h"
+#include "hl/ops/distribution.h"
+
+namespace hl::detail {
+
+using Distribution =
+    std::variant<distribution::uniform, distribution::normal, distribution::bernoulli>;
+
+struct RandomFill {
+  const ApplyLayout& out;
+  hl_dtype dtype;
+  RandomStream stream;
+  Distribution distribution;
+
+  /// Calls visit(T{}, distribution) for the element type T.
+  template <class Visit>
+  void visit(Visit visit) const {
+    with_floating_type(dtype, [&](auto element) {
+      std::visit([&](const auto& chosen) { visit(element, chosen); }, distribution);
+    });
+  }
+};
+
+struct Transposition {
+  const char* function;
+  hl_view out;
+  hl_view x;
+
+  /// Calls visit(Word{}) for the unsigned type of the elements' size.
+  template <class Visit>
+  void visit(Visit visit) const {
+    if (size_of(x.dtype) == 2) return visit(uint16_t{});
+    if (size_of(x.dtype) == 4) return visit(uint32_t{});
+    visit(uint64_t{});
+  }
+};
+
+}  // namespace hl::detail
+
+namespace hl::cpu {
+
+void run(hl_context& context, const detail::ProductLayout& product);
+void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::Transposition& job);
+
+}  // namespace hl::cpu
+
+namespace hl::gpu {
+
+void run(hl_context& context, const detail::ProductLayout& product);
+void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::Transposition& job);
+
+}  // namespace hl::gpu

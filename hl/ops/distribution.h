@@ -1,0 +1,127 @@
+// Turns blocks of four Philox words into random values. Each distribution makes kPerBlock<T> values
+// of a block, so value n of a stream comes from block n / kPerBlock<T> alone.
+#pragma once
+
+#include "hl/core/math.h"
+
+namespace hl {
+namespace detail {
+
+struct RandomBlock {
+  uint32_t words[4];
+
+  /// In [0, 1), with every bit of the type random. Signed integers convert in every vector set.
+  template <class Real>
+  HL_HOST_DEVICE HL_INLINE Real unit(int index) const {
+    if constexpr (stl::is_same_v<Real, float>) {
+      return static_cast<float>(static_cast<int>(words[index] >> 8)) * 0x1p-24F;
+    } else {
+      return static_cast<int>(words[2 * index] >> 5) * 0x1p-27 +
+             static_cast<int>(words[2 * index + 1] >> 6) * 0x1p-53;
+    }
+  }
+
+  /// In (0, 1]. A float is finer near 0, which lengthens the normal distribution's tails.
+  template <class Real>
+  HL_HOST_DEVICE HL_INLINE Real positive_unit(int index) const {
+    if constexpr (stl::is_same_v<Real, float>) {
+      return static_cast<float>(static_cast<int>(words[index] >> 1)) * 0x1p-31F + 0x1p-32F;
+    } else {
+      return unit<double>(index) + 0x1p-53;
+    }
+  }
+};
+
+/// The sine and cosine of pi * t, for t in [-1, 1].
+template <class Real>
+HL_HOST_DEVICE HL_INLINE void sin_cos_pi(Real t, Real& sine, Real& cosine) {
+#ifdef __CUDA_ARCH__
+  if constexpr (stl::is_same_v<Real, float>) {
+    sincospif(t, &sine, &cosine);
+  } else {
+    sincospi(t, &sine, &cosine);
+  }
+#else
+  // g++ would join the sine and cosine of one angle into a call that it cannot vectorise.
+  constexpr auto kPi = static_cast<Real>(3.14159265358979323846);
+  sine = hl::sin(kPi * t);
+  cosine = hl::sin(kPi * (Real{0.5} - hl::abs(t)));
+#endif
+}
+
+}  // namespace detail
+
+namespace distribution {
+
+struct uniform {
+  template <class T>
+  static constexpr int kPerBlock = sizeof(T) == 8 ? 2 : 4;
+
+  template <class T>
+  HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
+    for (int i = 0; i < kPerBlock<T>; ++i) {
+      values[i] = block.unit<compute_t<T>>(i);
+      // Rounding to nearest could give 1, so drop the bits that the type lacks.
+      if constexpr (is_16_bit_v<T>) {
+        constexpr uint32_t kKept = ~0U << (stl::is_same_v<T, half> ? 13 : 16);
+        values[i] = detail::bit_cast<float>(detail::bit_cast<uint32_t>(values[i]) & kKept);
+      }
+    }
+  }
+};
+
+/// By the Box-Muller transform.
+struct normal {
+  template <class T>
+  static constexpr int kPerBlock = uniform::kPerBlock<T>;
+
+  double mean;
+  double stddev;
+
+  template <class T>
+  HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
+    draw_pair(block, 0, values);
+    if constexpr (kPerBlock<T> == 4) draw_pair(block, 2, values);
+  }
+
+ private:
+  template <class Real>
+  HL_HOST_DEVICE HL_INLINE void draw_pair(const detail::RandomBlock& block, int first,
+                                          Real* values) const {
+    const Real radius =
+        static_cast<Real>(stddev) * hl::sqrt(-2 * hl::log(block.positive_unit<Real>(first)));
+    Real sine;
+    Real cosine;
+    detail::sin_cos_pi(2 * block.unit<Real>(first + 1) - 1, sine, cosine);
+    values[first] = radius * cosine + static_cast<Real>(mean);
+    values[first + 1] = radius * sine + static_cast<Real>(mean);
+  }
+};
+
+/// 1 with probability p, else 0: the same values in every type.
+struct bernoulli {
+  template <class T>
+  static constexpr int kPerBlock = 4;
+
+  double p;
+
+  template <class T>
+  HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
+    // 31 bits, so that the bound for p = 1 fits too.
+    const auto bound = static_cast<uint32_t>(p * 0x1p31 + 0.5);
+    for (int i = 0; i < 4; ++i) values[i] = block.words[i] >> 1 < bound ? 1 : 0;
+  }
+};
+
+}  // namespace distribution
+
+namespace detail {
+
+/// Element i of a fill, in row-major order, is value offset + i of the seed's stream.
+struct RandomStream {
+  uint64_t seed;
+  uint64_t offset;
+};
+
+}  // namespace detail
+}  // namespace hl

@@ -1,0 +1,162 @@
+// The op table. The C functions, the classes' calls, the tests' cases and the benchmark's rows all
+// follow from it. A row is
+//
+//   X(name, kind, parameters, what the kind takes...)
+//
+// and defines hl_name(). Rows that name one functor type share its kernels. Each group is compiled
+// in a file of its own, in hl/api/c.
+#pragma once
+
+namespace hl::detail {
+
+/// How the output's shape and type follow from the inputs'. hl/api/c has a function of each name.
+enum class OpKind {
+  elementwise,  // One floating type throughout.
+  any_type,     // Element-wise, with int32 too.
+  convert,      // Element-wise, from any type to any other.
+  by_row,
+  by_column,
+  whole,
+  transpose,
+  product,
+  vector_product,
+  random,
+};
+
+constexpr bool maps(OpKind kind) {
+  return kind == OpKind::elementwise || kind == OpKind::any_type || kind == OpKind::convert;
+}
+
+constexpr bool reduces(OpKind kind) {
+  return kind == OpKind::by_row || kind == OpKind::by_column || kind == OpKind::whole;
+}
+
+}  // namespace hl::detail
+
+// clang-format off
+
+// The parameters after the context: OUT(name), IN(name), and ARG(type, name, default in C++).
+#define HL_VALUE(OUT, IN, ARG)      OUT(out) ARG(double, value, )
+#define HL_X(OUT, IN, ARG)          OUT(out) IN(x)
+#define HL_X_VALUE(OUT, IN, ARG)    OUT(out) IN(x) ARG(double, value, )
+#define HL_X_RANGE(OUT, IN, ARG)    OUT(out) IN(x) ARG(double, low, ) ARG(double, high, )
+#define HL_X_FACTORS(OUT, IN, ARG)  OUT(out) IN(x) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_X_SAMPLE(OUT, IN, ARG)   OUT(out) IN(x) ARG(int, correction, = 0)
+#define HL_AB(OUT, IN, ARG)         OUT(out) IN(a) IN(b)
+#define HL_AB_FACTORS(OUT, IN, ARG) OUT(out) IN(a) IN(b) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_ABC(OUT, IN, ARG)        OUT(out) IN(a) IN(b) IN(c)
+#define HL_CHOICE(OUT, IN, ARG)     OUT(out) IN(condition) IN(a) IN(b)
+#define HL_GEMM(OUT, IN, ARG)       OUT(c) IN(a) IN(b) ARG(int, trans_a, = 0) ARG(int, trans_b, = 0) \
+                                    ARG(double, alpha, = 1) ARG(double, beta, = 0)
+#define HL_GEMV(OUT, IN, ARG)       OUT(y) IN(a) IN(x) ARG(int, trans_a, = 0)                        \
+                                    ARG(double, alpha, = 1) ARG(double, beta, = 0)
+#define HL_BATCH(OUT, IN, ARG)      OUT(c) IN(a) IN(b) ARG(int, trans_a, ) ARG(int, trans_b, )       \
+                                    ARG(double, alpha, ) ARG(double, beta, ) ARG(int64_t, count, )   \
+                                    ARG(int64_t, stride_c, ) ARG(int64_t, stride_a, )                \
+                                    ARG(int64_t, stride_b, )
+#define HL_SEED(OUT, IN, ARG)       OUT(out) ARG(uint64_t, seed, ) ARG(uint64_t, offset, = 0)
+#define HL_NORMAL(OUT, IN, ARG)     HL_SEED(OUT, IN, ARG) ARG(double, mean, = 0) ARG(double, stddev, = 1)
+#define HL_BERNOULLI(OUT, IN, ARG)  HL_SEED(OUT, IN, ARG) ARG(double, p, = 0.5)
+
+#define HL_COPY_OPS(X)                               \
+  X(copy, convert,  HL_X,     binary::copy{})        \
+  X(fill, any_type, HL_VALUE, unary::fill{value})
+
+// Adding -0.0 changes no value, not even -0.0.
+#define HL_ARITHMETIC_OPS(X)                                                                   \
+  X(add,             elementwise, HL_AB,         ternary::add{})                               \
+  X(subtract,        elementwise, HL_AB,         ternary::subtract{})                          \
+  X(multiply,        elementwise, HL_AB,         ternary::multiply{})                          \
+  X(divide,          elementwise, HL_AB,         ternary::divide{})                            \
+  X(axpby,           elementwise, HL_AB_FACTORS, ternary::axpby{alpha, beta})                  \
+  X(multiply_add,    elementwise, HL_ABC,        quaternary::multiply_add{})                   \
+  X(affine,          elementwise, HL_X_FACTORS,  CopyThen{unary::affine{alpha, beta}})         \
+  X(negate,          elementwise, HL_X,          CopyThen{unary::affine{-1, -0.0}})            \
+  X(add_scalar,      elementwise, HL_X_VALUE,    CopyThen{unary::affine{1, value}})            \
+  X(subtract_scalar, elementwise, HL_X_VALUE,    CopyThen{unary::affine{1, -value}})           \
+  X(multiply_scalar, elementwise, HL_X_VALUE,    CopyThen{unary::affine{value, -0.0}})         \
+  X(divide_scalar,   elementwise, HL_X_VALUE,    WithScalar{ternary::divide{}, value})
+
+#define HL_COMPARISON(X, name, orders)                                                         \
+  X(name,          any_type, HL_AB,      ternary::compare{orders})                             \
+  X(name##_scalar, any_type, HL_X_VALUE, WithScalar{ternary::compare{orders}, value})
+
+#define HL_ORDER_OPS(X)                                                                        \
+  X(min,        elementwise, HL_AB,      ternary::min{})                                       \
+  X(max,        elementwise, HL_AB,      ternary::max{})                                       \
+  X(clamp,      elementwise, HL_X_RANGE, CopyThen{unary::clamp{low, high}})                    \
+  X(min_scalar, elementwise, HL_X_VALUE, CopyThen{unary::clamp{lowest<double>, value}})        \
+  X(max_scalar, elementwise, HL_X_VALUE, CopyThen{unary::clamp{value, highest<double>}})       \
+  X(select,     elementwise, HL_CHOICE,  quaternary::select{})                                 \
+  HL_COMPARISON(X, equal,         kEqual)                                                      \
+  HL_COMPARISON(X, not_equal,     kLess | kGreater | kUnordered)                               \
+  HL_COMPARISON(X, less,          kLess)                                                       \
+  HL_COMPARISON(X, less_equal,    kLess | kEqual)                                              \
+  HL_COMPARISON(X, greater,       kGreater)                                                    \
+  HL_COMPARISON(X, greater_equal, kGreater | kEqual)
+
+#define HL_MATH_OPS(X)                                                      \
+  X(abs,        elementwise, HL_X,       binary::abs{})                     \
+  X(sign,       elementwise, HL_X,       binary::sign{})                    \
+  X(square,     elementwise, HL_X,       binary::square{})                  \
+  X(sqrt,       elementwise, HL_X,       binary::sqrt{})                    \
+  X(rsqrt,      elementwise, HL_X,       binary::rsqrt{})                   \
+  X(reciprocal, elementwise, HL_X,       binary::reciprocal{})              \
+  X(pow,        elementwise, HL_AB,      ternary::pow{})                    \
+  X(pow_scalar, elementwise, HL_X_VALUE, WithScalar{ternary::pow{}, value}) \
+  X(exp,        elementwise, HL_X,       binary::exp{})                     \
+  X(log,        elementwise, HL_X,       binary::log{})                     \
+  X(sigmoid,    elementwise, HL_X,       binary::sigmoid{})                 \
+  X(tanh,       elementwise, HL_X,       binary::tanh{})                    \
+  X(relu,       elementwise, HL_X,       binary::relu{})
+
+// An aggregate, a map and perhaps a saver give three ops.
+#define HL_AGGREGATE(X, name, parameters, ...)      \
+  X(row_##name, by_row,    parameters, __VA_ARGS__) \
+  X(col_##name, by_column, parameters, __VA_ARGS__) \
+  X(all_##name, whole,     parameters, __VA_ARGS__)
+
+#define HL_SUM_OPS(X)                                                                          \
+  HL_AGGREGATE(X, sum,  HL_X,  aggregate::sum{},  map::identity{}, saver::scale{0, 1})         \
+  HL_AGGREGATE(X, dot,  HL_AB, aggregate::sum{},  map::multiply{}, saver::scale{0, 1})         \
+  HL_AGGREGATE(X, mean, HL_X,  aggregate::mean{}, map::identity{})
+
+#define HL_SCALED_SUM_OPS(X)                                                                                 \
+  HL_AGGREGATE(X, sum_scaled, HL_X_FACTORS,  aggregate::sum{}, map::identity{}, saver::scale{beta, alpha})   \
+  HL_AGGREGATE(X, dot_scaled, HL_AB_FACTORS, aggregate::sum{}, map::multiply{}, saver::scale{beta, alpha})
+
+#define HL_EXTREME_OPS(X)                                             \
+  HL_AGGREGATE(X, max,    HL_X, aggregate::max{},    map::identity{}) \
+  HL_AGGREGATE(X, min,    HL_X, aggregate::min{},    map::identity{}) \
+  HL_AGGREGATE(X, argmax, HL_X, aggregate::argmax{}, map::identity{}) \
+  HL_AGGREGATE(X, argmin, HL_X, aggregate::argmin{}, map::identity{})
+
+#define HL_SPREAD_OPS(X)                                                                                 \
+  HL_AGGREGATE(X, squared_distance, HL_AB,       aggregate::sum{},                map::squared_diff{})   \
+  HL_AGGREGATE(X, l1_norm,          HL_X,        aggregate::sum{},                map::abs{})            \
+  HL_AGGREGATE(X, l2_norm,          HL_X,        aggregate::root_of_sum{},        map::square{})         \
+  HL_AGGREGATE(X, variance,         HL_X_SAMPLE, aggregate::variance{correction}, map::identity{})
+
+// These have an engine of their own, or a library, for each device.
+#define HL_ENGINE_OPS(X)                                                                               \
+  X(transpose,      transpose,      HL_X,         nullptr)                                             \
+  X(gemm,           product,        HL_GEMM,      {trans_a, trans_b, alpha, beta}, {1, 0, 0, 0})       \
+  X(gemm_batched,   product,        HL_BATCH,     {trans_a, trans_b, alpha, beta},                     \
+                                                  {count, stride_c, stride_a, stride_b})               \
+  X(gemv,           vector_product, HL_GEMV,      {trans_a, 0, alpha, beta})                           \
+  X(rand_uniform,   random,         HL_SEED,      {seed, offset}, distribution::uniform{})             \
+  X(rand_normal,    random,         HL_NORMAL,    {seed, offset}, distribution::normal{mean, stddev})  \
+  X(rand_bernoulli, random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})
+
+#define HL_OPS(X)                                                                        \
+  HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X) HL_SUM_OPS(X)       \
+  HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)
+
+// clang-format on
+
+// For the expansions of a row's parameters.
+#define HL_NOTHING(...)
+#define HL_FIRST_NAME(name) name
+#define HL_NEXT_NAME(name) , name
+#define HL_ARG_NAME(type, name, fallback) , name
+#define HL_NEXT_NAMES_OF(name) , HL_NAMES_OF(name)

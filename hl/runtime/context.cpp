@@ -1,0 +1,109 @@
+#include "hl/runtime/context.h"
+
+#include <charconv>
+#include <cstdlib>
+
+namespace hl::detail {
+namespace {
+
+// `source` is where the name came from.
+std::unique_ptr<Backend> open_named(const char* function, const char* source,
+                                    const std::string& name) {
+  if (name == "cpu") return cpu::open_backend();
+  if (name == "cuda") return gpu::open_backend(function, gpu::kMostFreeMemory);
+  constexpr std::string_view kPrefix = "cuda:";
+  if (name.rfind(kPrefix, 0) == 0) {
+    const char* end = name.data() + name.size();
+    int device = -1;
+    if (std::from_chars(name.data() + kPrefix.size(), end, device).ptr == end && device >= 0) {
+      return gpu::open_backend(function, device);
+    }
+  }
+  fail(function, text(source, " is \"", name, "\"; it must be auto, cpu, cuda or cuda:N"));
+}
+
+std::unique_ptr<Backend> open(const char* function, const std::string& name) {
+  if (name != "auto") return open_named(function, "device", name);
+  const char* chosen = std::getenv("HL_DEVICE");
+  if (chosen != nullptr && *chosen != '\0' && chosen != name) {
+    return open_named(function, "HL_DEVICE", chosen);
+  }
+  try {
+    return gpu::open_backend(function, gpu::kMostFreeMemory);
+  } catch (const Error&) {
+    return cpu::open_backend();
+  }
+}
+
+}  // namespace
+
+void Temporary::release_quietly(hl_context& context, void* block) noexcept {
+  try {
+    const ContextScope scope("", context);
+    context.memory.release("", block);
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace hl::detail
+
+using hl::detail::Argument;
+using hl::detail::ContextScope;
+
+hl_context::hl_context(const char* function, const std::string& device)
+    : backend(hl::detail::open(function, device)),
+      gpu(backend->gpu()),
+      stream(backend->own_stream()),
+      memory(*backend),
+      profile(*backend) {}
+
+hl_context::~hl_context() {
+  stream = backend->own_stream();  // The caller's may be gone.
+  try {
+    const ContextScope scope("", *this);
+    memory.release_all("");
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the device is lost, and its memory with it.
+  }
+}
+
+void hl_context::set_stream(const char* function, hl::gpu::Stream next) {
+  if (next == stream) return;
+  const ContextScope scope(function, *this);
+  backend->hand_over(function, next);
+  stream = next;
+}
+
+void hl_context::wait_for(const char* function, hl_context& other) {
+  if (other.gpu < 0 || (other.gpu == gpu && other.stream == stream)) return;
+  std::unique_ptr<hl_event> queued;
+  {
+    const ContextScope scope(function, other);
+    queued = other.backend->make_event(function);
+    queued->record(function);
+  }
+  const ContextScope scope(function, *this);
+  backend->wait_for(function, *queued);
+}
+
+void hl_context::transfer(const char* function, const Argument& to, const Argument& from,
+                          bool wait) {
+  check_matrix(function, to, true);
+  check_matrix(function, from, true);
+  check_shape(function, from, to.rows, to.cols);
+  if (to.empty() || same_elements(to, from)) return;
+  check_apart(function, to, from);
+  const int64_t size = to.element_size;
+  hl::detail::ByteRows rows{static_cast<char*>(const_cast<void*>(to.data)),
+                            0,
+                            static_cast<const char*>(from.data),
+                            0,
+                            1,
+                            to.rows * to.cols * size};
+  if (to.rows > 1 && (to.ld != to.cols || from.ld != from.cols)) {
+    rows = {rows.to, to.ld * size, rows.from, from.ld * size, to.rows, to.cols * size};
+  }
+  hl::detail::OpScope scope(function, *this);
+  backend->copy(function, rows);
+  scope.finish([&] { return 2 * to.bytes(); });
+  if (wait) backend->synchronize(function);
+}

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "hl/runtime/memory.h"
+#include "hl/runtime/profile.h"
+#include "hl/runtime/scope.h"
+
+/// What hl.h calls a context. Any thread may use any member.
+struct hl_context {
+  /// `device` is as for hl_context_create().
+  hl_context(const char* function, const std::string& device);
+  ~hl_context();
+  hl_context(const hl_context&) = delete;
+  hl_context& operator=(const hl_context&) = delete;
+
+  hl::Place place() const { return gpu < 0 ? hl::Place::cpu : hl::Place::gpu; }
+
+  void set_stream(const char* function, hl::gpu::Stream next);
+
+  /// Later work starts after what `other` has queued.
+  void wait_for(const char* function, hl_context& other);
+
+  /// Checks and queues a copy between matrices in host memory or on this device.
+  void transfer(const char* function, const hl::detail::Argument& to,
+                const hl::detail::Argument& from, bool wait);
+
+  const std::unique_ptr<hl::detail::Backend> backend;
+  const int gpu;  // -1 for the CPU.
+  std::atomic<hl::gpu::Stream> stream;
+  std::atomic<int> threads{0};  // 0 leaves it to the calling thread.
+  std::atomic<bool> tf32{false};
+  hl::detail::Memory memory;
+  hl::detail::Profile profile;
+
+  /// A library's handle, which its engine makes on first use and uses under the lock.
+  struct Handle {
+    std::mutex mutex;
+    std::shared_ptr<void> value;
+  } blas;
+};
+
+namespace hl::detail {
+
+/// Memory on the device for the length of an op, in the context's scope.
+class Temporary {
+ public:
+  Temporary(const char* function, hl_context& context, size_t bytes)
+      : context_(context), data_(context.memory.allocate(function, HL_MEMORY_DEVICE, bytes)) {}
+  ~Temporary() { release_quietly(context_, data_); }
+  Temporary(const Temporary&) = delete;
+  Temporary& operator=(const Temporary&) = delete;
+
+  char* data() const { return static_cast<char*>(data_); }
+
+  /// For destructors. It can fail only when the device is lost, and its memory with it.
+  static void release_quietly(hl_context& context, void* block) noexcept;
+
+ private:
+  hl_context& context_;
+  void* data_;
+};
+
+}  // namespace hl::detail

@@ -1,0 +1,230 @@
+// A CUDA device as a context's device.
+
+#include <atomic>
+#include <optional>
+
+#include "hl/runtime/backend.h"
+#include "hl/runtime/gpu_pools.h"
+
+namespace hl::gpu {
+namespace {
+
+using detail::text;
+
+class Event : public hl_event {
+ public:
+  Event(const char* function, const Primary& primary, unsigned flags)
+      : hl_event(primary.device()), primary_(primary) {
+    check(function, cudaEventCreateWithFlags(&handle_, flags));
+  }
+  ~Event() override {
+    primary_.if_running([this] { cudaEventDestroy(handle_); });
+  }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+
+  cudaEvent_t handle() const { return handle_; }
+
+  void record(const char* function) override {
+    check(function, cudaEventRecord(handle_, explicit_stream()));
+  }
+
+  bool reached(const char* function) override {
+    const cudaError_t status = primary_.with(function, [this] { return cudaEventQuery(handle_); });
+    if (status != cudaErrorNotReady) check(function, status);
+    return status == cudaSuccess;
+  }
+
+  void synchronize(const char* function) override {
+    check(function, primary_.with(function, [this] { return cudaEventSynchronize(handle_); }));
+  }
+
+  double seconds_since(const char* function, const hl_event& start) override {
+    float milliseconds = 0;
+    check(function, primary_.with(function, [&] {
+      return cudaEventElapsedTime(&milliseconds, static_cast<const Event&>(start).handle_, handle_);
+    }));
+    return milliseconds / 1e3;
+  }
+
+ private:
+  Primary primary_;
+  cudaEvent_t handle_ = nullptr;
+};
+
+bool is_capturing(const char* function, cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &status);
+  // The legacy stream's answer while a stream that it would wait for is capturing.
+  if (result == cudaErrorStreamCaptureImplicit) return true;
+  check(function, result);
+  return status != cudaStreamCaptureStatusNone;
+}
+
+class Backend : public detail::Backend {
+ public:
+  Backend(const char* function, int device) : primary_(function, device) {
+    primary_.with(function, [&] {
+      const RelaxedCapture relaxed;
+      pools_ = Pools::of(function, primary_);
+      check(function, cudaDeviceGetAttribute(&reaches_any_host_memory_,
+                                             cudaDevAttrPageableMemoryAccess, device));
+      // Ordered with the legacy stream, where cudaMemcpy and most frameworks work by default.
+      check(function, cudaStreamCreate(&own_stream_));
+    });
+  }
+  ~Backend() override {
+    primary_.if_running([this] { cudaStreamDestroy(own_stream_); });
+  }
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  int gpu() const override { return primary_.device(); }
+  Stream own_stream() const override { return own_stream_; }
+  void* enter(const char* function) override { return primary_.enter(function); }
+  void leave(void* previous) noexcept override { primary_.leave(static_cast<CUcontext>(previous)); }
+
+  hl_device_info info(const char* function) override {
+    cudaDeviceProp properties{};
+    check(function, cudaGetDeviceProperties(&properties, gpu()));
+    hl_device_info info{};
+    std::snprintf(info.description, sizeof(info.description), "%s", properties.name);
+    info.processors = properties.multiProcessorCount;
+    info.capability = 10 * properties.major + properties.minor;
+    check(function, cudaMemGetInfo(&info.free_bytes, &info.total_bytes));
+    return info;
+  }
+
+  // A graph cannot wait for work outside it, nor the other way round.
+  void hand_over(const char* function, Stream next) override {
+    if (next == nullptr) next = cudaStreamLegacy;
+    if (is_capturing(function, next)) return;
+    if (context_of(function, next) != primary_.handle()) {
+      detail::fail(function, text("stream is ", next, ", which is not on cuda:", gpu(),
+                                  ", or not in its primary context"));
+    }
+    if (capturing(function)) return;
+    Event queued(function, primary_, cudaEventDisableTiming);
+    queued.record(function);
+    check(function, cudaStreamWaitEvent(next, queued.handle()));
+  }
+
+  void wait_for(const char* function, hl_event& event) override {
+    if (event.gpu < 0) return;
+    check(function, cudaStreamWaitEvent(explicit_stream(), static_cast<Event&>(event).handle()));
+  }
+
+  void synchronize(const char* function) override { wait_for_stream(function); }
+  void drain(const char* function) override { check(function, cudaDeviceSynchronize()); }
+  bool capturing(const char* function) override {
+    return is_capturing(function, explicit_stream());
+  }
+
+  std::unique_ptr<hl_event> make_event(const char* function) override {
+    return std::make_unique<Event>(function, primary_, cudaEventDefault);
+  }
+
+  void* allocate(const char* function, hl_memory_kind kind, size_t bytes) override {
+    return pools_->allocate(function, kind, bytes);
+  }
+  void release(const char* function, void* block, size_t /*bytes*/) override {
+    check(function, cudaFreeAsync(block, explicit_stream()));
+  }
+  size_t reserved_bytes(const char* function, hl_memory_kind kind) override {
+    return pools_->reserved_bytes(function, kind);
+  }
+  void trim(const char* function) override { pools_->trim(function); }
+
+  // A kernel that is given a host pointer ends the CUDA context for the whole process. Asking CUDA
+  // is slow, so each answer is kept for the pages around the address.
+  void check_reachable(const char* function, const detail::Argument& matrix) override {
+    const auto pages = reinterpret_cast<uintptr_t>(matrix.data) >> 21;
+    std::atomic<uintptr_t>& known = reachable_pages_[pages % std::size(reachable_pages_)];
+    if (known.load(std::memory_order_relaxed) == pages + 1) return;
+    cudaPointerAttributes attributes{};
+    check(function, cudaPointerGetAttributes(&attributes, matrix.data));
+    const bool host = attributes.type == cudaMemoryTypeUnregistered;
+    if (host ? reaches_any_host_memory_ != 0 : attributes.devicePointer != nullptr) {
+      known.store(pages + 1, std::memory_order_relaxed);
+    } else if (!capturing(function)) {  // What a graph allocates has no memory behind it yet.
+      detail::fail(function, text(matrix.names->data, " is ", matrix.data, ", which cuda:", gpu(),
+                                  " cannot reach: it is ",
+                                  host ? "host memory, or freed" : "on another device"));
+    }
+  }
+
+  void copy(const char* function, const detail::ByteRows& rows) override {
+    if (rows.rows > 1 && std::max(rows.to_pitch, rows.from_pitch) <= kMaxPitch) {
+      return check(function, cudaMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch,
+                                               rows.row_bytes, rows.rows, cudaMemcpyDefault,
+                                               explicit_stream()));
+    }
+    for (int64_t row = 0; row < rows.rows; ++row) {
+      check(function,
+            cudaMemcpyAsync(rows.to + row * rows.to_pitch, rows.from + row * rows.from_pitch,
+                            rows.row_bytes, cudaMemcpyDefault, explicit_stream()));
+    }
+  }
+
+  void zero(const char* function, void* block, size_t bytes) override {
+    check(function, cudaMemsetAsync(block, 0, bytes, explicit_stream()));
+  }
+
+ private:
+  static constexpr int64_t kMaxPitch = INT32_MAX;
+
+  Primary primary_;
+  std::shared_ptr<Pools> pools_;
+  cudaStream_t own_stream_ = nullptr;
+  int reaches_any_host_memory_ = 0;
+  std::atomic<uintptr_t> reachable_pages_[1021] = {};
+};
+
+// Nothing if the device is busy or broken. Asking starts a context, which is ended again.
+std::optional<size_t> free_bytes_on(const char* function, int device) {
+  try {
+    const Primary primary(function, device);
+    size_t free = 0;
+    size_t total = 0;
+    const cudaError_t status =
+        primary.with(function, [&] { return cudaMemGetInfo(&free, &total); });
+    primary.release();
+    return status == cudaSuccess ? std::optional(free) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+int device_with_most_free_memory(const char* function, int count) {
+  int best = 0;
+  std::optional<size_t> most;
+  for (int device = 0; device < count && count > 1; ++device) {
+    if (const std::optional<size_t> free = free_bytes_on(function, device); free > most) {
+      best = device;
+      most = free;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::unique_ptr<detail::Backend> open_backend(const char* function, int device) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    detail::fail(function, text("there is no usable GPU: ", cudaGetErrorString(status)),
+                 HL_ERROR_NO_DEVICE);
+  }
+  if (device >= count) {
+    detail::fail(function, text("device is \"cuda:", device, "\", but the GPU count is ", count),
+                 HL_ERROR_NO_DEVICE);
+  }
+  if (device == kMostFreeMemory) device = device_with_most_free_memory(function, count);
+  try {
+    return std::make_unique<Backend>(function, device);
+  } catch (const Error& error) {
+    throw Error(text(error.what(), ", on opening cuda:", device), HL_ERROR_NO_DEVICE);
+  }
+}
+
+}  // namespace hl::gpu

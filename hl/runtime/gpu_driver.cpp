@@ -1,0 +1,100 @@
+#include "hl/runtime/gpu_driver.h"
+
+#include <cudaTypedefs.h>
+
+#include "hl/core/error.h"
+
+namespace hl::gpu {
+namespace {
+
+struct Driver {
+  explicit Driver(const char* function) {
+    const auto find = [function](auto& entry, const char* name) {
+      void* address = nullptr;
+      check(function,
+            cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableLegacyStream));
+      entry = reinterpret_cast<std::decay_t<decltype(entry)>>(address);
+    };
+    find(error_name, "cuGetErrorName");
+    find(get_device, "cuDeviceGet");
+    find(retain, "cuDevicePrimaryCtxRetain");
+    find(release, "cuDevicePrimaryCtxRelease");
+    find(get_current, "cuCtxGetCurrent");
+    find(set_current, "cuCtxSetCurrent");
+    find(get_id, "cuCtxGetId");
+    find(stream_context, "cuStreamGetCtx");
+  }
+
+  void require(const char* function, CUresult result) const {
+    if (result == CUDA_SUCCESS) return;
+    const char* name = nullptr;
+    error_name(result, &name);
+    detail::fail(function, name != nullptr ? name : "an unknown CUDA error", HL_ERROR_DEVICE);
+  }
+
+  PFN_cuGetErrorName_v6000 error_name = nullptr;
+  PFN_cuDeviceGet_v2000 get_device = nullptr;
+  PFN_cuDevicePrimaryCtxRetain_v7000 retain = nullptr;
+  PFN_cuDevicePrimaryCtxRelease_v11000 release = nullptr;
+  PFN_cuCtxGetCurrent_v4000 get_current = nullptr;
+  PFN_cuCtxSetCurrent_v4000 set_current = nullptr;
+  PFN_cuCtxGetId_v12000 get_id = nullptr;
+  PFN_cuStreamGetCtx_v9020 stream_context = nullptr;
+};
+
+// Only the first call can throw.
+const Driver& driver(const char* function = "") {
+  static const Driver instance(function);
+  return instance;
+}
+
+}  // namespace
+
+Id context_id(const char* function) {
+  Id id = 0;
+  if (driver(function).get_id(nullptr, &id) != CUDA_SUCCESS) {
+    check(function, cudaSetDevice(current_device(function)));  // Binds the context to this thread.
+    driver().get_id(nullptr, &id);
+  }
+  return id;
+}
+
+CUcontext context_of(const char* function, cudaStream_t stream) {
+  CUcontext context = nullptr;
+  driver(function).require(function, driver().stream_context(stream, &context));
+  return context;
+}
+
+Primary::Primary(const char* function, int device) : device_(device) {
+  const Driver& cuda = driver(function);
+  cuda.require(function, cuda.get_device(&driver_device_, device));
+  cuda.require(function, cuda.retain(&handle_, driver_device_));
+  cuda.require(function, cuda.get_id(handle_, &id_));
+}
+
+void Primary::release() const { driver().release(driver_device_); }
+
+// cudaSetDevice would serve to enter, but not to leave: it starts a context on the old device.
+CUcontext Primary::enter(const char* function) const {
+  const Driver& cuda = driver();
+  Id id = 0;
+  if (cuda.get_id(handle_, &id) != CUDA_SUCCESS || id != id_) {
+    detail::fail(function,
+                 detail::text("cuda:", device_,
+                              " was reset or shut down, or this is a child of fork(), since the "
+                              "context was created"),
+                 HL_ERROR_DEVICE);
+  }
+  CUcontext previous = nullptr;
+  cuda.get_current(&previous);
+  if (previous != handle_) cuda.require(function, cuda.set_current(handle_));
+  // A thread with no context is on device 0 already, so later calls need not switch.
+  return previous == nullptr && device_ == 0 ? handle_ : previous;
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): driver() has run before.
+void Primary::leave(CUcontext previous) const noexcept {
+  if (previous != handle_) driver().set_current(previous);
+}
+
+}  // namespace hl::gpu

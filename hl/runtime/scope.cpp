@@ -1,0 +1,46 @@
+#include "hl/runtime/scope.h"
+
+#include "hl/runtime/context.h"
+#include "hl/runtime/gpu_device.h"
+#include "hl/runtime/threads.h"
+
+namespace hl::detail {
+
+ContextScope::ContextScope(const char* function, hl_context& context) : context_(context) {
+  if (context.gpu >= 0) {
+    previous_device_ = context.backend->enter(function);
+    previous_stream_ = gpu::exchange_stream(context.stream.load(std::memory_order_relaxed));
+  } else if (const int threads = context.threads.load(std::memory_order_relaxed); threads != 0) {
+    previous_threads_ = cpu::exchange_threads(threads);
+  }
+}
+
+ContextScope::~ContextScope() {
+  if (context_.gpu >= 0) {
+    gpu::exchange_stream(previous_stream_);
+    context_.backend->leave(previous_device_);
+  } else if (previous_threads_ >= 0) {
+    cpu::exchange_threads(previous_threads_);
+  }
+}
+
+OpScope::OpScope(const char* function, hl_context& context)
+    : ContextScope(function, context), function_(function) {
+  if (!context.profile.on()) return;
+  start_ = context.profile.start(function).release();
+  gpu::push_range(function);
+  in_range_ = true;
+}
+
+OpScope::~OpScope() {
+  if (!in_range_) return;
+  gpu::pop_range();
+  delete start_;
+}
+
+void OpScope::count(double bytes) {
+  context_.profile.finish(function_, std::unique_ptr<hl_event>(std::exchange(start_, nullptr)),
+                          bytes);
+}
+
+}  // namespace hl::detail
