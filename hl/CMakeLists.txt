@@ -10,6 +10,7 @@ hl_dual_sources(hl
   api/c/spread_ops.cu
   api/c/extreme_ops.cu
   api/c/sum_ops.cu
+  api/c/scaled_sum_ops.cu
   api/c/math_ops.cu
   api/c/arithmetic_ops.cu
   api/c/copy_ops.cu

@@ -105,9 +105,9 @@ void time_memory(const Device& device) {
         detail::check(hl_free(device.context(), block));
       };
     };
-    const std::vector<double> us =
-        take_turns(device, 1, 1001, false, cycle(hl_alloc), cycle(hl_alloc_pinned),
-                   [&] { Matrix<float>(1, bytes / 4, device, Contents::uninitialized); });
+    const std::vector<double> us = take_turns(
+        device, bytes < 1 << 28 ? 100 : 10, 101, false, cycle(hl_alloc), cycle(hl_alloc_pinned),
+        [&] { Matrix<float>(1, bytes / 4, device, Contents::uninitialized); });
     std::printf("%-24s %10.2f %10.2f %10.2f\n", text(bytes, " bytes").c_str(), us[0], us[1], us[2]);
   }
 }
@@ -176,6 +176,8 @@ void time_gpu_products(const Device& device) {
   cublasHandle_t handle = nullptr;
   if (cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) throw Error("cuBLAS did not start");
   cublasSetStream(handle, device.stream());
+  // Accumulate in float throughout, as hl does.
+  cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   const float one = 1;
   const float zero = 0;
   time_products<float>(device, [&](auto& c, auto& a, auto& b) {

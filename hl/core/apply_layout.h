@@ -29,7 +29,8 @@ struct ApplyLayout {
   int64_t rows;
   int64_t cols;
   int count;
-  int primary;  // The first operand that is stored: engines align their accesses to it.
+  int primary;       // The first operand that is stored: engines align their accesses to it.
+  bool only_writes;  // There is one operand, and it is not read.
   ApplyOperand operands[kMaxOperands];
 
   bool empty() const { return rows == 0 || cols == 0; }
@@ -131,6 +132,7 @@ ApplyLayout lay_out_apply(const char* function, const Argument* arguments,
   layout.rows = layout.cols = 1;
   layout.count = sizeof...(I);
   layout.primary = -1;
+  layout.only_writes = sizeof...(I) == 1 && OpRoles::only_writes;
   ApplyChecks checks(arguments, layout);
   (checks.widen_shape(I), ...);
   (checks.describe(I, OpRoles::of(I)), ...);

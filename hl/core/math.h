@@ -47,8 +47,16 @@ struct LibraryMath {
 
   // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
   HL_HOST_DEVICE static HL_INLINE bool isnan(T x) { return x != x; }
-  HL_HOST_DEVICE static HL_INLINE T max(T a, T b) { return (isnan(a) | (a > b)) ? a : b; }
-  HL_HOST_DEVICE static HL_INLINE T min(T a, T b) { return (isnan(a) | (a < b)) ? a : b; }
+
+  // The second choice is one instruction. Joining the two tests can leave a loop scalar under g++.
+  HL_HOST_DEVICE static HL_INLINE T max(T a, T b) {
+    const T other = isnan(a) ? a : b;
+    return a > other ? a : other;
+  }
+  HL_HOST_DEVICE static HL_INLINE T min(T a, T b) {
+    const T other = isnan(a) ? a : b;
+    return a < other ? a : other;
+  }
 
   HL_HOST_DEVICE static HL_INLINE T sigmoid(T x) {
     const T e = Math<T>::decay(x);

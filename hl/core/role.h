@@ -114,6 +114,12 @@ inline constexpr bool kAlwaysWrites = false;
 template <class Op>
 inline constexpr bool kAlwaysWrites<Op, stl::enable_if_t<Op::always_writes>> = true;
 
+// Whether Op never reads what its one operand held.
+template <class Op, class = void>
+inline constexpr bool kOnlyWrites = false;
+template <class Op>
+inline constexpr bool kOnlyWrites<Op, stl::enable_if_t<Op::only_writes>> = true;
+
 // Bit i of each mask stands for operand i.
 template <class Op, int Count, class Params, class = void>
 struct RoleMasks {
@@ -139,6 +145,8 @@ struct RoleMasks<Op, Count, TypeList<Param...>*, stl::enable_if_t<sizeof...(Para
 /// What Op does with each of the operands, which are stored as T...
 template <class Op, class... T>
 struct Roles : RoleMasks<Op, sizeof...(T), decltype(find_params<Op, compute_t<T>...>())> {
+  static constexpr bool only_writes = kOnlyWrites<Op>;
+
   HL_HOST_DEVICE static constexpr Role of(int operand) {
     if (((Roles::inputs >> operand) & 1U) != 0) return Role::input;
     return ((Roles::outputs >> operand) & 1U) != 0 ? Role::output : Role::maybe_output;

@@ -173,7 +173,8 @@ uint32_t streamable_outputs(const ApplyLayout& layout) {
     bytes += (operand.row_step != 0 ? layout.rows : 1) * (operand.col_step != 0 ? layout.cols : 1) *
              operand.element_size;
     const auto in_place = [&](const ApplyOperand& other) { return other.data == operand.data; };
-    if (operand.role == Role::output && operand.stored() && layout.count > 1 &&
+    if (operand.role == Role::output && operand.stored() &&
+        (layout.count > 1 || layout.only_writes) &&
         std::count_if(layout.begin(), layout.end(), in_place) == 1) {
       outputs |= 1U << i;
     }

@@ -25,18 +25,32 @@ void convert(const char* function, const hl_view& to, const hl_view& from) {
                 function, arguments, std::make_integer_sequence<int, 2>{}));
 }
 
+struct BlockSides {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+};
+
+// A thin product is bound by memory, so its blocks stay in the cache, and run along the rows of
+// its large matrix.
+BlockSides block_sides(const ProductLayout& p) {
+  BlockSides most{tuning::kBlockSide, tuning::kBlockSide, tuning::kBlockSide};
+  if (std::min(p.m(), p.n()) < tuning::kThinProductSide) {
+    const bool a_is_large = p.m() >= p.n();
+    const int64_t along = std::min((a_is_large ? p.a : p.b).cols, tuning::kThinBlockCols);
+    const int64_t across = tuning::kThinBlockElements / along;
+    const bool k_is_along = a_is_large ? p.trans_a == 0 : p.trans_b != 0;
+    most.k = k_is_along ? along : across;
+    (a_is_large ? most.m : most.n) = k_is_along ? across : along;
+  }
+  return {std::min<int64_t>(p.m(), most.m), std::min<int64_t>(p.n(), most.n),
+          std::min<int64_t>(p.k(), most.k)};
+}
+
 template <class T>
 class WidenedProduct {
  public:
-  explicit WidenedProduct(const ProductLayout& whole)
-      : whole_(whole),
-        // A thin product is bound by memory, so its blocks should stay in the cache.
-        side_(std::min({whole.m(), whole.n()}) < tuning::kThinProductSide ? tuning::kThinBlockSide
-                                                                          : tuning::kBlockSide),
-        m_(std::min<int64_t>(whole.m(), side_)),
-        n_(std::min<int64_t>(whole.n(), side_)),
-        k_(std::min<int64_t>(whole.k(), side_)),
-        scratch_((m_ * n_ + m_ * k_ + k_ * n_) * sizeof(float)) {}
+  explicit WidenedProduct(const ProductLayout& whole) : WidenedProduct(whole, block_sides(whole)) {}
 
   void run() {
     for (int64_t row = 0; row < whole_.m(); row += m_) {
@@ -47,6 +61,13 @@ class WidenedProduct {
   }
 
  private:
+  WidenedProduct(const ProductLayout& whole, BlockSides sides)
+      : whole_(whole),
+        m_(sides.m),
+        n_(sides.n),
+        k_(sides.k),
+        scratch_((m_ * n_ + m_ * k_ + k_ * n_) * sizeof(float)) {}
+
   void run_block(int64_t row, int64_t col, int64_t rows, int64_t cols) {
     auto* floats = reinterpret_cast<float*>(scratch_.data());
     const hl_view c = block_of(whole_.c, row, col, rows, cols);
@@ -73,7 +94,6 @@ class WidenedProduct {
   }
 
   const ProductLayout& whole_;
-  int64_t side_;
   int64_t m_;
   int64_t n_;
   int64_t k_;

@@ -11,79 +11,101 @@
 namespace hl::cpu {
 namespace {
 
+constexpr int kBlocks = tuning::kRandomBlocks;
+
 struct RandomTile {
   uint64_t seed;
-  uint64_t first_group;
-  int64_t groups;  // Of kLanes blocks.
-  void* values;
+  uint64_t first_block;
+  alignas(64) uint32_t words[4][kBlocks];
+  alignas(64) char values[4 * kBlocks * sizeof(double)];
+  int blocks;  // A multiple of kLanes.
+};
+
+// Ten rounds in a row would wait on each multiplication, so all blocks take two at a time.
+struct PhiloxKernel {
+  template <class Set>
+  static HL_INLINE void run(const void* /*functor*/, RandomTile& tile) {
+    auto& words = tile.words;
+    const int blocks = tile.blocks / kLanes * kLanes;
+    const auto low = static_cast<uint32_t>(tile.first_block);
+    const auto high = static_cast<uint32_t>(tile.first_block >> 32);
+    HL_SIMD_LOOP
+    for (int i = 0; i < blocks; ++i) {
+      words[0][i] = low + i;
+      words[1][i] = high;
+      words[2][i] = words[3][i] = 0;
+    }
+    for (uint32_t round = 0; round < 10; round += 2) {
+      const philox4x32_key_t key{{static_cast<uint32_t>(tile.seed) + round * PHILOX_W32_0,
+                                  static_cast<uint32_t>(tile.seed >> 32) + round * PHILOX_W32_1}};
+      HL_FUNCTOR_LOOP
+      for (int i = 0; i < blocks; ++i) {
+        const philox4x32_ctr_t next =
+            philox4x32_R(2, {{words[0][i], words[1][i], words[2][i], words[3][i]}}, key);
+        words[0][i] = next.v[0];
+        words[1][i] = next.v[1];
+        words[2][i] = next.v[2];
+        words[3][i] = next.v[3];
+      }
+    }
+  }
 };
 
 template <class Distribution, class T>
-struct RandomKernel {
+struct DrawKernel {
   static constexpr int kPerBlock = Distribution::template kPerBlock<T>;
-  static constexpr int kPerGroup = kPerBlock * kLanes;
 
   template <class Set>
-  static HL_INLINE void run(const void* functor, RandomTile& args) {
+  static HL_INLINE void run(const void* functor, RandomTile& tile) {
     const Distribution distribution = *static_cast<const Distribution*>(functor);
-    const RandomTile tile = args;
-    const philox4x32_key_t key{
-        {static_cast<uint32_t>(tile.seed), static_cast<uint32_t>(tile.seed >> 32)}};
-    for (int64_t group = 0; group < tile.groups; ++group) {
-      // Positions wrap at 2^64, as they do on the GPU.
-      const uint64_t first_block = (tile.first_group + group) * kPerGroup / kPerBlock;
-      const auto low = static_cast<uint32_t>(first_block);
-      const auto high = static_cast<uint32_t>(first_block >> 32);
-      Lanes<uint32_t> words[4];
-      HL_FUNCTOR_LOOP
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const philox4x32_ctr_t block = philox4x32_R(10, {{low + lane, high, 0, 0}}, key);
-        words[0].at[lane] = block.v[0];
-        words[1].at[lane] = block.v[1];
-        words[2].at[lane] = block.v[2];
-        words[3].at[lane] = block.v[3];
-      }
+    const auto& words = tile.words;
+    T* out = reinterpret_cast<T*>(tile.values);
+    for (int first = 0, blocks = tile.blocks; first < blocks; first += kLanes) {
       union {
-        compute_t<T> at[kPerGroup];
+        compute_t<T> at[kPerBlock * kLanes];
         Lanes<compute_t<T>> lanes[kPerBlock];
       } values;
       HL_FUNCTOR_LOOP
       for (int lane = 0; lane < kLanes; ++lane) {
-        distribution.template draw<T>(
-            {{words[0].at[lane], words[1].at[lane], words[2].at[lane], words[3].at[lane]}},
-            values.at + lane * kPerBlock);
+        const int i = first + lane;
+        distribution.template draw<T>({{words[0][i], words[1][i], words[2][i], words[3][i]}},
+                                      values.at + lane * kPerBlock);
       }
-      T* out = static_cast<T*>(tile.values) + group * kPerGroup;
-      for (int i = 0; i < kPerBlock; ++i) store<Set>(values.lanes[i], out + i * kLanes);
+      for (const auto& lanes : values.lanes) store<Set>(lanes, std::exchange(out, out + kLanes));
     }
   }
 };
 
 struct Generator {
-  KernelFunction<RandomTile> kernel;
+  KernelFunction<RandomTile> philox;
+  KernelFunction<RandomTile> draw;
   const void* distribution;
-  int64_t per_group;
+  int64_t per_block;
 };
 
-// Draws the elements from `index` to `end`, in row-major order, a buffer at a time.
+// Draws the elements from `index` to `end`, in row-major order, a tile at a time.
 void fill_range(const detail::RandomFill& fill, const Generator& generator, int64_t index,
                 int64_t end) {
   const detail::ApplyOperand& out = fill.out.operands[0];
   const int64_t size = out.element_size;
-  alignas(64) char buffer[tuning::kRandomBufferBytes];
+  RandomTile tile;
+  tile.seed = fill.stream.seed;
   int64_t row = index / fill.out.cols;
   int64_t col = index % fill.out.cols;
   while (index < end) {
+    // A tile never passes a multiple of kBlocks, so its counters share their high word.
     const uint64_t position = fill.stream.offset + index;
-    auto used = static_cast<int64_t>(position % generator.per_group);
-    const int64_t drawn = std::min<int64_t>(used + end - index, sizeof(buffer) / size);
-    RandomTile tile{fill.stream.seed, position / generator.per_group,
-                    detail::ceil_div(drawn, generator.per_group), buffer};
-    generator.kernel(generator.distribution, tile);
+    tile.first_block = position / generator.per_block / kLanes * kLanes;
+    auto used = static_cast<int64_t>(position - tile.first_block * generator.per_block);
+    const auto room = static_cast<int64_t>(kBlocks - tile.first_block % kBlocks);
+    const int64_t drawn = std::min(used + end - index, room * generator.per_block);
+    tile.blocks = static_cast<int>(detail::ceil_div(drawn, kLanes * generator.per_block)) * kLanes;
+    generator.philox(nullptr, tile);
+    generator.draw(generator.distribution, tile);
     index += drawn - used;
     while (used < drawn) {
       const int64_t count = std::min(drawn - used, fill.out.cols - col);
-      std::memcpy(out.at(row, col), buffer + used * size, count * size);
+      std::memcpy(out.at(row, col), tile.values + used * size, count * size);
       used += count;
       col += count;
       if (col == fill.out.cols) {
@@ -99,8 +121,9 @@ void fill_range(const detail::RandomFill& fill, const Generator& generator, int6
 void run(hl_context& /*context*/, const detail::RandomFill& fill) {
   Generator generator{};
   fill.visit([&](auto element, const auto& distribution) {
-    using Kernel = RandomKernel<std::decay_t<decltype(distribution)>, decltype(element)>;
-    generator = {kernel_for<Kernel, RandomTile>(isa()), &distribution, Kernel::kPerGroup};
+    using Kernel = DrawKernel<std::decay_t<decltype(distribution)>, decltype(element)>;
+    generator = {kernel_for<PhiloxKernel, RandomTile>(isa()), kernel_for<Kernel, RandomTile>(isa()),
+                 &distribution, Kernel::kPerBlock};
   });
   const int64_t elements = fill.out.rows * fill.out.cols;
   parallel_for(

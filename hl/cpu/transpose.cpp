@@ -94,21 +94,23 @@ void run(hl_context& /*context*/, const detail::Transposition& job) {
   });
   const hl_view& x = job.x;
   const int64_t size = detail::size_of(x.dtype);
-  const int64_t side = tuning::kTransposeSide;
-  const int64_t tile_rows = std::max(side, side * side / x.cols / kLanes * kLanes);
-  const int64_t tile_cols = std::max(side, side * side / x.rows / kLanes * kLanes);
-  const int64_t across = ceil_div(x.cols, tile_cols);
-  parallel_for(workers_for(2 * x.rows * x.cols * size), ceil_div(x.rows, tile_rows) * across,
+  // A thin tile is read once for each of its lines, and so must stay in L1.
+  const int64_t thin_side = std::min(x.rows, x.cols);
+  const int64_t side = thin_side < kLanes
+                           ? tuning::kThinTransposeElements / thin_side / kLanes * kLanes
+                           : tuning::kTransposeSide;
+  const int64_t across = ceil_div(x.cols, side);
+  parallel_for(workers_for(2 * x.rows * x.cols * size), ceil_div(x.rows, side) * across,
                [&](int /*worker*/, int64_t begin, int64_t end) {
                  for (int64_t task = begin; task < end; ++task) {
-                   const int64_t row = task / across * tile_rows;
-                   const int64_t col = task % across * tile_cols;
+                   const int64_t row = task / across * side;
+                   const int64_t col = task % across * side;
                    TransposeTile tile{detail::block_of(job.out, col, row, 0, 0).data,
                                       job.out.ld,
                                       detail::block_of(x, row, col, 0, 0).data,
                                       x.ld,
-                                      std::min(tile_rows, x.rows - row),
-                                      std::min(tile_cols, x.cols - col)};
+                                      std::min(side, x.rows - row),
+                                      std::min(side, x.cols - col)};
                    kernel(nullptr, tile);
                  }
                });

@@ -37,11 +37,12 @@ inline constexpr int64_t kPrefetchBytes = 512;
 inline constexpr int kOneRunStripBytes = 8 << 10;
 /// A single run with no more states than this needs no plan.
 inline constexpr int64_t kUnplannedStateBytes = 4096;
-/// The side of a square tile that is transposed.
-inline constexpr int64_t kTransposeSide = 64;
-/// Random values wait in L1 until they are copied out. Drawing one takes as long as moving so many
-/// bytes.
-inline constexpr int kRandomBufferBytes = 8 << 10;
+/// The tiles of a transpose: square, or for a matrix with fewer rows or columns than lanes.
+inline constexpr int64_t kTransposeSide = 256;
+inline constexpr int64_t kThinTransposeElements = 2048;
+/// The Philox blocks that are drawn together, in L1; a power of two.
+inline constexpr int kRandomBlocks = 256;
+/// Drawing a value takes as long as moving this many bytes.
 inline constexpr int kRandomCostBytes = 32;
 /// Multiplications up to which OpenBLAS uses one thread of its own accord.
 inline constexpr double kSerialGemmWork = 262144;
@@ -63,9 +64,11 @@ inline constexpr int kLaneRowCols = 4;
 /// Narrower packed matrices of at least kFoldElements are folded to at least this width.
 inline constexpr int64_t kFoldCols = 128;
 inline constexpr int64_t kFoldElements = 16384;
-/// The blocks in which a 16-bit product is widened, and those for one with a side under the first.
-inline constexpr int kThinProductSide = 16;
+/// The square blocks in which a 16-bit product is widened.
 inline constexpr int64_t kBlockSide = 1024;
-inline constexpr int64_t kThinBlockSide = 384;
+/// The blocks for an output with a side under the first.
+inline constexpr int kThinProductSide = 16;
+inline constexpr int64_t kThinBlockCols = 8192;
+inline constexpr int64_t kThinBlockElements = 65536;
 
 }  // namespace hl::cpu::tuning

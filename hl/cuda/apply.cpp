@@ -114,8 +114,9 @@ ApplyPlan plan_apply(const ApplyLayout& layout, const Piece& piece, int width,
     if (operand.row_step == 0 && piece.rows > 1) broadcast_row_bytes += row_bytes;
   }
 
+  const bool small = shape.packs < wave / tuning::kSmallApplyShare;
   const int64_t threads =
-      shape.packs < wave / tuning::kSmallApplyShare ? tuning::kSmallApplyThreads : kBlockThreads;
+      small ? tuning::kSmallApplyThreads : (layout.only_writes ? kFillThreads : kBlockThreads);
   const int64_t blocks = ceil_div(shape.packs, threads);
   plan.grid = {narrow(blocks), 1, narrow(threads)};
   shape.first_wave_packs = shape.prefetching_packs = narrow(wave);

@@ -84,7 +84,7 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
 };
 
 template <Tiling kTiling, class Op, class... T>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(sizeof...(T) == 1 ? kFillThreads : kBlockThreads)
     apply_kernel(Op op, const ApplyArgs<sizeof...(T)> args) {
   constexpr int kWidth = kApplyWidth<T...>;
   const ApplyShape& shape = args.shape;

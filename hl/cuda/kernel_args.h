@@ -8,6 +8,8 @@ namespace hl::gpu {
 /// The widest access that a thread can make.
 inline constexpr int kPackBytes = 16;
 inline constexpr int kBlockThreads = 256;
+/// A thread that only writes has so little to do that starting blocks would take longer.
+inline constexpr int kFillThreads = 512;
 inline constexpr int kWarpThreads = 32;
 
 /// Divides numbers below 2^31 with a multiplication and a shift.

@@ -59,6 +59,7 @@ struct Cublas {
 struct Handle {
   Id context;
   cublasHandle_t cublas;
+  cudaStream_t stream;
   bool lent;
 };
 
@@ -79,7 +80,7 @@ std::shared_ptr<Handle> borrow_handle(const char* function, const Cublas& librar
     // Otherwise cuBLAS may add up parts of a 16-bit product in 16 bits.
     library.require(function,
                     library.set_math_mode(made, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
-    found = handles->insert(found, {context, made, false});
+    found = handles->insert(found, {context, made, nullptr, false});
   }
   found->lent = true;
   return {&*found, [](Handle* handle) {
@@ -130,8 +131,12 @@ void run(hl_context& context, const ProductLayout& product) {
   static const Cublas library(function);
   const std::lock_guard lock(context.blas.mutex);
   if (context.blas.value == nullptr) context.blas.value = borrow_handle(function, library);
-  cublasHandle_t handle = static_cast<Handle*>(context.blas.value.get())->cublas;
-  library.require(function, library.set_stream(handle, explicit_stream()));
+  Handle& held = *static_cast<Handle*>(context.blas.value.get());
+  cublasHandle_t handle = held.cublas;
+  if (held.stream != explicit_stream()) {
+    library.require(function, library.set_stream(handle, explicit_stream()));
+    held.stream = explicit_stream();
+  }
   const bool tf32 = product.a.dtype == HL_F32 && context.tf32;
   library.require(function,
                   product.a.dtype == HL_F64

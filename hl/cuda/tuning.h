@@ -68,7 +68,9 @@ inline constexpr Split kColumnSplit{4, 256};
 
 // Transposes
 
-/// A tile has 2^this elements.
+/// A tile has 2^this cells.
 inline constexpr int kLogTransposeTile = 12;
+/// A smaller 16-bit matrix would have too few tiles if its cells were 2 x 2.
+inline constexpr int64_t kLeastQuadElements = int64_t{1} << 21;
 
 }  // namespace hl::gpu::tuning

@@ -35,15 +35,15 @@ struct RandomBlock {
 /// The sine and cosine of pi * t, for t in [-1, 1].
 template <class Real>
 HL_HOST_DEVICE HL_INLINE void sin_cos_pi(Real t, Real& sine, Real& cosine) {
+  [[maybe_unused]] constexpr auto kPi = static_cast<Real>(3.14159265358979323846);
 #ifdef __CUDA_ARCH__
   if constexpr (stl::is_same_v<Real, float>) {
-    sincospif(t, &sine, &cosine);
+    __sincosf(kPi * t, &sine, &cosine);  // Within 2^-21 on this range.
   } else {
     sincospi(t, &sine, &cosine);
   }
 #else
   // g++ would join the sine and cosine of one angle into a call that it cannot vectorise.
-  constexpr auto kPi = static_cast<Real>(3.14159265358979323846);
   sine = hl::sin(kPi * t);
   cosine = hl::sin(kPi * (Real{0.5} - hl::abs(t)));
 #endif
@@ -103,12 +103,15 @@ struct bernoulli {
   template <class T>
   static constexpr int kPerBlock = 4;
 
+  explicit bernoulli(double probability)
+      : p(probability),
+        bound(p >= 0 && p <= 1 ? static_cast<uint32_t>(std::rint(p * 0x1p31)) : 0) {}
+
   double p;
+  uint32_t bound;  // For 31 bits of a word, so that it fits for p = 1 too.
 
   template <class T>
   HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
-    // 31 bits, so that the bound for p = 1 fits too.
-    const auto bound = static_cast<uint32_t>(p * 0x1p31 + 0.5);
     for (int i = 0; i < 4; ++i) values[i] = block.words[i] >> 1 < bound ? 1 : 0;
   }
 };

@@ -137,6 +137,7 @@ namespace unary {
 
 /// a = value
 struct fill {
+  static constexpr bool only_writes = true;
   static constexpr bool always_writes = true;
   double value;
 
@@ -242,11 +243,8 @@ struct compare {
 
   template <class T, class U, class V>
   HL_HOST_DEVICE void operator()(T& a, U b, V c) const {
-    const auto verdict = [this](Order order) { return (accepted & order) != 0 ? T{1} : T{0}; };
-    a = verdict(kUnordered);
-    a = b < c ? verdict(kLess) : a;
-    a = b == c ? verdict(kEqual) : a;
-    a = b > c ? verdict(kGreater) : a;
+    const int found = b < c ? kLess : (b > c ? kGreater : (b == c ? kEqual : kUnordered));
+    a = (found & accepted) != 0 ? T{1} : T{0};
   }
 };
 

@@ -103,7 +103,8 @@ constexpr bool reduces(OpKind kind) {
   X(rsqrt,      elementwise, HL_X,       binary::rsqrt{})                   \
   X(reciprocal, elementwise, HL_X,       binary::reciprocal{})              \
   X(pow,        elementwise, HL_AB,      ternary::pow{})                    \
-  X(pow_scalar, elementwise, HL_X_VALUE, WithScalar{ternary::pow{}, value}) \
+  X(pow_scalar, elementwise, HL_X_VALUE, WithScalar{ternary::pow{}, value}, \
+                                         value == 2, binary::square{})      \
   X(exp,        elementwise, HL_X,       binary::exp{})                     \
   X(log,        elementwise, HL_X,       binary::log{})                     \
   X(sigmoid,    elementwise, HL_X,       binary::sigmoid{})                 \
@@ -116,9 +117,9 @@ constexpr bool reduces(OpKind kind) {
   X(col_##name, by_column, parameters, __VA_ARGS__) \
   X(all_##name, whole,     parameters, __VA_ARGS__)
 
-#define HL_SUM_OPS(X)                                                                          \
-  HL_AGGREGATE(X, sum,  HL_X,  aggregate::sum{},  map::identity{}, saver::scale{0, 1})         \
-  HL_AGGREGATE(X, dot,  HL_AB, aggregate::sum{},  map::multiply{}, saver::scale{0, 1})         \
+#define HL_SUM_OPS(X)                                              \
+  HL_AGGREGATE(X, sum,  HL_X,  aggregate::sum{},  map::identity{}) \
+  HL_AGGREGATE(X, dot,  HL_AB, aggregate::sum{},  map::multiply{}) \
   HL_AGGREGATE(X, mean, HL_X,  aggregate::mean{}, map::identity{})
 
 #define HL_SCALED_SUM_OPS(X)                                                                                 \

@@ -1,6 +1,7 @@
 // What a context needs from its kind of device, apart from the engines.
 #pragma once
 
+#include <cstring>
 #include <memory>
 
 #include "hl/core/argument.h"
@@ -32,6 +33,17 @@ struct ByteRows {
   int64_t from_pitch;
   int64_t rows;
   int64_t row_bytes;
+
+  void join_if_packed() {
+    if (to_pitch == row_bytes && from_pitch == row_bytes) row_bytes *= std::exchange(rows, 1);
+  }
+
+  void copy_on_host() {
+    join_if_packed();
+    for (int64_t row = 0; row < rows; ++row) {
+      std::memcpy(to + row * to_pitch, from + row * from_pitch, row_bytes);
+    }
+  }
 };
 
 /// Everything but enter() and the destructor is called between enter() and leave(), with the
@@ -69,7 +81,7 @@ class Backend {
 
   /// Refuses a matrix that the device is known not to reach.
   virtual void check_reachable(const char* function, const Argument& matrix) = 0;
-  virtual void copy(const char* function, const ByteRows& rows) = 0;
+  virtual void copy(const char* function, ByteRows rows) = 0;
   virtual void zero(const char* function, void* block, size_t bytes) = 0;
 };
 

@@ -93,17 +93,13 @@ void hl_context::transfer(const char* function, const Argument& to, const Argume
   if (to.empty() || same_elements(to, from)) return;
   check_apart(function, to, from);
   const int64_t size = to.element_size;
-  hl::detail::ByteRows rows{static_cast<char*>(const_cast<void*>(to.data)),
-                            0,
-                            static_cast<const char*>(from.data),
-                            0,
-                            1,
-                            to.rows * to.cols * size};
-  if (to.rows > 1 && (to.ld != to.cols || from.ld != from.cols)) {
-    rows = {rows.to, to.ld * size, rows.from, from.ld * size, to.rows, to.cols * size};
-  }
+  const auto pitch = [&](const Argument& matrix) {
+    return (to.rows > 1 ? matrix.ld : to.cols) * size;
+  };
   hl::detail::OpScope scope(function, *this);
-  backend->copy(function, rows);
+  backend->copy(function,
+                {static_cast<char*>(const_cast<void*>(to.data)), pitch(to),
+                 static_cast<const char*>(from.data), pitch(from), to.rows, to.cols * size});
   scope.finish([&] { return 2 * to.bytes(); });
   if (wait) backend->synchronize(function);
 }

@@ -75,11 +75,7 @@ class Backend : public detail::Backend {
 
   void check_reachable(const char* /*function*/, const detail::Argument& /*matrix*/) override {}
 
-  void copy(const char* /*function*/, const detail::ByteRows& rows) override {
-    for (int64_t row = 0; row < rows.rows; ++row) {
-      std::memcpy(rows.to + row * rows.to_pitch, rows.from + row * rows.from_pitch, rows.row_bytes);
-    }
-  }
+  void copy(const char* /*function*/, detail::ByteRows rows) override { rows.copy_on_host(); }
 
   void zero(const char* /*function*/, void* block, size_t bytes) override {
     std::memset(block, 0, bytes);

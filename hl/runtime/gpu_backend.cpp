@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <vector>
 
 #include "hl/runtime/backend.h"
 #include "hl/runtime/gpu_pools.h"
@@ -153,7 +154,50 @@ class Backend : public detail::Backend {
     }
   }
 
-  void copy(const char* function, const detail::ByteRows& rows) override {
+  void copy(const char* function, detail::ByteRows rows) override {
+    const bool padded = rows.rows > 1 && rows.to_pitch != rows.row_bytes;
+    if (padded && rows.row_bytes < kStagedRowBytes && is_pageable(function, rows.to)) {
+      return download_in_stages(function, rows);
+    }
+    queue_copy(function, rows);
+  }
+
+  void zero(const char* function, void* block, size_t bytes) override {
+    check(function, cudaMemsetAsync(block, 0, bytes, explicit_stream()));
+  }
+
+ private:
+  static constexpr int64_t kMaxPitch = INT32_MAX;
+  static constexpr int64_t kStagedRowBytes = int64_t{16} << 10;
+  static constexpr int64_t kStageBytes = int64_t{2} << 20;
+
+  static bool is_pageable(const char* function, const void* address) {
+    cudaPointerAttributes attributes{};
+    check(function, cudaPointerGetAttributes(&attributes, address));
+    return attributes.type == cudaMemoryTypeUnregistered;
+  }
+
+  // CUDA fills padded pageable memory at a fixed cost a row: 0.1 GB/s for rows of 16 bytes.
+  static void download_in_stages(const char* function, const detail::ByteRows& all) {
+    const int64_t batch = std::min(all.rows, kStageBytes / all.row_bytes);
+    std::vector<char> stage(batch * all.row_bytes);
+    for (int64_t row = 0; row < all.rows; row += batch) {
+      const int64_t rows = std::min(batch, all.rows - row);
+      queue_copy(function, {stage.data(), all.row_bytes, all.from + row * all.from_pitch,
+                            all.from_pitch, rows, all.row_bytes});
+      check(function, cudaStreamSynchronize(explicit_stream()));
+      detail::ByteRows{all.to + row * all.to_pitch,
+                       all.to_pitch,
+                       stage.data(),
+                       all.row_bytes,
+                       rows,
+                       all.row_bytes}
+          .copy_on_host();
+    }
+  }
+
+  static void queue_copy(const char* function, detail::ByteRows rows) {
+    rows.join_if_packed();
     if (rows.rows > 1 && std::max(rows.to_pitch, rows.from_pitch) <= kMaxPitch) {
       return check(function, cudaMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch,
                                                rows.row_bytes, rows.rows, cudaMemcpyDefault,
@@ -165,13 +209,6 @@ class Backend : public detail::Backend {
                             rows.row_bytes, cudaMemcpyDefault, explicit_stream()));
     }
   }
-
-  void zero(const char* function, void* block, size_t bytes) override {
-    check(function, cudaMemsetAsync(block, 0, bytes, explicit_stream()));
-  }
-
- private:
-  static constexpr int64_t kMaxPitch = INT32_MAX;
 
   Primary primary_;
   std::shared_ptr<Pools> pools_;

@@ -23,8 +23,8 @@ void push_range(const char* name) { nvtxRangePushA(name); }
 void pop_range() { nvtxRangePop(); }
 
 int current_device(const char* function) {
-  int device = 0;
-  check(function, cudaGetDevice(&device));
+  int device = target().device;
+  if (device < 0) check(function, cudaGetDevice(&device));
   return device;
 }
 

@@ -36,8 +36,13 @@ int device_count();
 /// synchronize(), for a caller of another name.
 void wait_for_stream(const char* function);
 
-/// Sets the current stream, and returns the one that was.
-Stream exchange_stream(Stream stream);
+/// Where the calling thread's work goes. In a context's scope the device is known, which saves
+/// asking CUDA on each launch.
+struct Target {
+  Stream stream = nullptr;
+  int device = -1;
+};
+Target& target();
 
 /// An NVTX range, which only a profiler sees.
 void push_range(const char* name);

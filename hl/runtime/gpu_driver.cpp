@@ -78,6 +78,7 @@ void Primary::release() const { driver().release(driver_device_); }
 CUcontext Primary::enter(const char* function) const {
   const Driver& cuda = driver();
   Id id = 0;
+  if (cuda.get_id(nullptr, &id) == CUDA_SUCCESS && id == id_) return handle_;
   if (cuda.get_id(handle_, &id) != CUDA_SUCCESS || id != id_) {
     detail::fail(function,
                  detail::text("cuda:", device_,

@@ -1,7 +1,6 @@
 #include "hl/runtime/scope.h"
 
 #include "hl/runtime/context.h"
-#include "hl/runtime/gpu_device.h"
 #include "hl/runtime/threads.h"
 
 namespace hl::detail {
@@ -9,7 +8,8 @@ namespace hl::detail {
 ContextScope::ContextScope(const char* function, hl_context& context) : context_(context) {
   if (context.gpu >= 0) {
     previous_device_ = context.backend->enter(function);
-    previous_stream_ = gpu::exchange_stream(context.stream.load(std::memory_order_relaxed));
+    previous_target_ =
+        std::exchange(gpu::target(), {context.stream.load(std::memory_order_relaxed), context.gpu});
   } else if (const int threads = context.threads.load(std::memory_order_relaxed); threads != 0) {
     previous_threads_ = cpu::exchange_threads(threads);
   }
@@ -17,7 +17,7 @@ ContextScope::ContextScope(const char* function, hl_context& context) : context_
 
 ContextScope::~ContextScope() {
   if (context_.gpu >= 0) {
-    gpu::exchange_stream(previous_stream_);
+    gpu::target() = previous_target_;
     context_.backend->leave(previous_device_);
   } else if (previous_threads_ >= 0) {
     cpu::exchange_threads(previous_threads_);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hl/core/c_types.h"
-#include "hl/runtime/stream.h"
+#include "hl/runtime/gpu_device.h"
 
 namespace hl::detail {
 
@@ -19,7 +19,7 @@ class HL_API ContextScope {
 
  private:
   void* previous_device_ = nullptr;
-  gpu::Stream previous_stream_ = nullptr;
+  gpu::Target previous_target_;
   int previous_threads_ = -1;  // -1 if they were left alone.
 };
 

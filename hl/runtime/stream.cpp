@@ -3,19 +3,17 @@
 #include "hl/runtime/gpu_device.h"
 
 namespace hl::gpu {
-namespace {
 
-thread_local Stream current_stream = nullptr;
-
-}  // namespace
+Target& target() {
+  thread_local Target current;
+  return current;
+}
 
 bool available() { return device_count() > 0; }
 
-Stream stream() { return current_stream; }
+Stream stream() { return target().stream; }
 
-void set_stream(Stream stream) { current_stream = stream; }
-
-Stream exchange_stream(Stream stream) { return std::exchange(current_stream, stream); }
+void set_stream(Stream stream) { target().stream = stream; }
 
 void synchronize() { wait_for_stream("hl::gpu::synchronize"); }
 

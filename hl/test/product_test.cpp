@@ -46,8 +46,13 @@ TEST_P(Product, GemmOfAnyShapeAndType) {
       check_gemm<T, compute_t<T>>(device(), random, side(), side(), side());
     }
     // Past the blocks in which the CPU widens 16-bit types, and long enough for a GPU to split.
-    for (const auto& [m, n, k] :
-         {std::tuple(1030, 17, 40), {17, 1030, 40}, {18, 17, 2100}, {800, 1, 800}, {2, 3, 50000}}) {
+    for (const auto& [m, n, k] : {std::tuple(1030, 17, 40),
+                                  {17, 1030, 40},
+                                  {18, 17, 2100},
+                                  {800, 1, 800},
+                                  {2, 9000, 20},
+                                  {9000, 2, 20},
+                                  {2, 3, 50000}}) {
       check_gemm<T, T>(device(), random, m, n, k);
     }
   });

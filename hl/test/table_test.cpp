@@ -276,5 +276,16 @@ TEST_P(Table, TransposeOfAnyShape) {
   });
 }
 
+// The GPU moves pairs of these.
+TEST_P(Table, TransposeOfLargeEven16BitMatrices) {
+  Random random(7);
+  for (const Layout shape : {Layout{1500, 1402}, {350002, 6}, {2, 1050002}}) {
+    const auto x = whole_numbers<half>(device(), {shape.rows, shape.cols, 2}, random, 999);
+    TestMatrix<half> out(device(), {shape.cols, shape.rows, 4, 2});
+    HL_ASSERT_OK(hl_transpose(ctx(), c(out), c(x)));
+    ASSERT_TRUE(out.is([&](int i, int j) { return x(j, i); }));
+  }
+}
+
 }  // namespace
 }  // namespace hl::test

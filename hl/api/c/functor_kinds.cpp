@@ -6,6 +6,7 @@ namespace hl::api {
 namespace {
 
 struct OutputFirst {
+  static constexpr bool only_writes = true;
   static constexpr detail::Role of(int operand) {
     return operand == 0 ? detail::Role::output : detail::Role::input;
   }

@@ -62,6 +62,12 @@ void elementwise(const OpCallOf<Count>& call, Op op) {
   });
 }
 
+/// For an op that has a cheaper equal at some of its scalars.
+template <int Count, class Op, class Cheaper>
+void elementwise(const OpCallOf<Count>& call, Op op, bool use_cheaper, Cheaper cheaper) {
+  use_cheaper ? elementwise(call, cheaper) : elementwise(call, op);
+}
+
 template <int Count, class Op>
 void any_type(const OpCallOf<Count>& call, Op op) {
   if (call.views[0]->dtype != HL_I32) return elementwise(call, op);

@@ -54,7 +54,7 @@ def inputs(cell: Cell) -> list[torch.Tensor]:
     def matrix(seed: int) -> torch.Tensor:
         return noise(cell, seed, cell.rows * cell.ld).view(cell.rows, cell.ld)[:, : cell.cols]
 
-    if cell.op in ("custom", "row_dot"):
+    if cell.op in ("custom", "row_dot", "axpby"):
         return [matrix(0), matrix(1)]
     return [matrix(0), noise(cell, 1, cell.cols)] if cell.op == "bias_add" else [matrix(0)]
 

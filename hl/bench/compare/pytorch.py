@@ -24,6 +24,13 @@ FORMULAS: dict[str, Function] = {
     "col_sum": lambda x: x.sum(0),
     "row_dot": lambda x, y: (x * y).sum(1),
     "row_max": lambda x: x.amax(1),
+    "exp": torch.exp,
+    "clamp": lambda x: x.clamp(-1, 1),
+    "axpby": lambda x, y: 1.5 * x + 0.5 * y,
+    "transpose": lambda x: x.t().contiguous(),
+    "all_sum": torch.sum,
+    "all_variance": lambda x: x.var(correction=0),
+    "row_l2_norm": lambda x: torch.linalg.vector_norm(x, dim=1),
 }
 
 # On the CPU a fresh output costs page faults, so PyTorch is given one to write into, as hl is.
@@ -38,6 +45,13 @@ EAGER_INTO: dict[str, Function] = {
     "col_sum": lambda out, x: torch.sum(x, 0, out=out),
     "row_dot": lambda out, x, y: torch.sum(x * y, 1, out=out),
     "row_max": lambda out, x: torch.amax(x, 1, out=out),
+    "exp": lambda out, x: torch.exp(x, out=out),
+    "clamp": lambda out, x: torch.clamp(x, -1, 1, out=out),
+    "axpby": lambda out, x, y: torch.mul(x, 1.5, out=out).add_(y, alpha=0.5),
+    "transpose": lambda out, x: out.copy_(x.t()),
+    "all_sum": lambda out, x: torch.sum(x, (0, 1), out=out),
+    "all_variance": lambda out, x: torch.var(x, (0, 1), correction=0, out=out),
+    "row_l2_norm": lambda out, x: torch.linalg.vector_norm(x, dim=1, out=out),
 }
 
 

@@ -26,14 +26,21 @@ TERMS: dict[str, Callable[..., list[torch.Tensor]]] = {
     "col_sum": lambda x: [x],
     "row_dot": lambda x, y: [x * y],
     "row_max": lambda x: [x.amax(1)],
+    "exp": lambda x: [x.exp()],
+    "clamp": lambda x: [torch.where(x.abs() > 1, x.sign(), x)],
+    "axpby": lambda x, y: [1.5 * x, y / 2],
+    "transpose": lambda x: [x.t()],
+    "all_sum": lambda x: [x.flatten()],
+    "all_variance": lambda x: [((x - x.mean()) ** 2).mean()],
+    "row_l2_norm": lambda x: [(x * x).sum(1).sqrt()],
 }
-AXES = {"row_sum": 1, "row_dot": 1, "col_sum": 0}
+AXES = {"row_sum": 1, "row_dot": 1, "col_sum": 0, "all_sum": 0}
 
 
 class Reference:
     def __init__(self, cell: Cell) -> None:
         operands = torch.broadcast_tensors(*inputs(cell))
-        elementwise = not cell.op.startswith(("row_", "col_"))
+        elementwise = not cell.op.startswith(("row_", "col_", "all_", "transpose"))
         terms = TERMS[cell.op](
             *((sample(x, SAMPLES) if elementwise else x).double() for x in operands)
         )
