@@ -60,7 +60,7 @@ struct LibraryMath {
 
   HL_HOST_DEVICE static HL_INLINE T sigmoid(T x) {
     const T e = Math<T>::decay(x);
-    return Math<T>::divide_near_one(x < 0 ? e : T{1}, 1 + e);
+    return Math<T>::quick_divide(x < 0 ? e : T{1}, 1 + e);
   }
 
   HL_HOST_DEVICE static HL_INLINE T softplus(T x) {
@@ -71,8 +71,8 @@ struct LibraryMath {
 
   HL_HOST_DEVICE static HL_INLINE T decay(T x) { return Math<T>::exp(-abs(x)); }
 
-  // For a denominator in [1, 2].
-  HL_HOST_DEVICE static HL_INLINE T divide_near_one(T numerator, T denominator) {
+  // For a denominator from 1 to 2^126. It need not be correctly rounded.
+  HL_HOST_DEVICE static HL_INLINE T quick_divide(T numerator, T denominator) {
     return numerator / denominator;
   }
 
@@ -95,7 +95,7 @@ struct Math<float> : detail::LibraryMath<float> {
 
 #ifdef __CUDA_ARCH__
   // The hardware's reciprocal is within 1 ulp, and needs no range check here.
-  HL_HOST_DEVICE static HL_INLINE float divide_near_one(float numerator, float denominator) {
+  HL_HOST_DEVICE static HL_INLINE float quick_divide(float numerator, float denominator) {
     float reciprocal;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(denominator));
     return numerator * reciprocal;

@@ -32,12 +32,12 @@ struct Draw {
 };
 
 template <class Distribution, class T>
-__global__ void __launch_bounds__(kFillThreads)
+__global__ void __launch_bounds__(kBlockThreads)
     random_kernel(Distribution distribution, const RandomArgs args) {
   constexpr int kWidth = Draw<Distribution, T>::kWidth;
   constexpr int kPerBlock = Draw<Distribution, T>::kPerBlock;
   constexpr int kValues = Draw<Distribution, T>::kValues;
-  const uint32_t thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const uint32_t thread = blockIdx.x * kBlockThreads + threadIdx.x;
   const uint32_t row = args.threads_a_row.divide(thread);
   if (row >= args.rows) return;
   const uint64_t row_start = args.first_position + row * args.row_positions;
@@ -90,9 +90,9 @@ void run(hl_context& /*context*/, const detail::RandomFill& fill) {
                       narrow(piece.rows),
                       static_cast<int>(piece.cols),
                       Divisor::of(narrow(threads_a_row))};
-      const uint32_t blocks = narrow(detail::ceil_div(piece.rows * threads_a_row, kFillThreads));
+      const uint32_t blocks = narrow(detail::ceil_div(piece.rows * threads_a_row, kBlockThreads));
       launch(layout.function, random_kernel<Distribution, decltype(element)>,
-             {blocks, 1, kFillThreads}, distribution, args);
+             {blocks, 1, kBlockThreads}, distribution, args);
     }
   });
 }

@@ -12,8 +12,6 @@
 namespace hl::gpu {
 namespace {
 
-constexpr int kLogTile = tuning::kLogTransposeTile;
-
 /// Rows and columns are those of `from`, counted in cells; leading dimensions are in words.
 struct TransposeArgs {
   void* to;
@@ -55,20 +53,20 @@ struct Quad {
 
 /// Calls visit(i, row, col) for the thread's cells of a tile that is Cols wide. The thread's own
 /// part of each position is apart from the constant one, which the compiler then folds.
-template <int Cols, class Visit>
+template <int LogTile, int Cols, class Visit>
 __device__ HL_INLINE void for_own_cells(Visit visit) {
   const int row = static_cast<int>(threadIdx.x / Cols);
   const int col = static_cast<int>(threadIdx.x % Cols);
 #pragma unroll
-  for (int i = 0; i < (1 << kLogTile) / kBlockThreads; ++i) {
+  for (int i = 0; i < (1 << LogTile) / kBlockThreads; ++i) {
     visit(i, row + i * kBlockThreads / Cols, col + i * kBlockThreads % Cols);
   }
 }
 
-template <class Cell, int LogCols>
+template <class Cell, int LogTile, int LogCols>
 __global__ void __launch_bounds__(kBlockThreads) transpose_kernel(const TransposeArgs args) {
   constexpr int kCols = 1 << LogCols;
-  constexpr int kRows = 1 << (kLogTile - LogCols);
+  constexpr int kRows = 1 << (LogTile - LogCols);
   // Spreads the elements of a warp's stores over the banks.
   constexpr int kPitch =
       kCols + (kRows < kWarpThreads ? kWarpThreads / kRows : (kCols > 1 ? 1 : 0));
@@ -87,43 +85,55 @@ __global__ void __launch_bounds__(kBlockThreads) transpose_kernel(const Transpos
   Word* to = static_cast<Word*>(args.to) + first_col * to_step + first_row;
   wait_for_previous_kernel();
 
-  Slot loaded[(1 << kLogTile) / kBlockThreads];
-  for_own_cells<kCols>([&](int i, int row, int col) {
+  Slot loaded[(1 << LogTile) / kBlockThreads];
+  for_own_cells<LogTile, kCols>([&](int i, int row, int col) {
     loaded[i] =
         row < rows && col < cols ? Cell::load(from + row * from_step + col, args.from_ld) : Slot{};
   });
-  for_own_cells<kCols>([&](int i, int row, int col) { tile[row * kPitch + col] = loaded[i]; });
+  for_own_cells<LogTile, kCols>(
+      [&](int i, int row, int col) { tile[row * kPitch + col] = loaded[i]; });
   __syncthreads();
-  for_own_cells<kRows>([&](int /*i*/, int col, int row) {
+  for_own_cells<LogTile, kRows>([&](int /*i*/, int col, int row) {
     const Slot cell = tile[row * kPitch + col];
     if (row < rows && col < cols) Cell::store(cell, to + col * to_step + row, args.to_ld);
   });
 }
 
-template <class Cell, int... LogCols>
+template <class Cell, int LogTile, int... LogCols>
 auto kernel_for(int log_cols, std::integer_sequence<int, LogCols...> /*all*/) {
-  constexpr void (*kKernels[])(TransposeArgs) = {transpose_kernel<Cell, LogCols>...};
+  constexpr void (*kKernels[])(TransposeArgs) = {transpose_kernel<Cell, LogTile, LogCols>...};
   return kKernels[log_cols];
 }
 
+template <int LogTile>
 int log_side(int64_t length) {
   int log = 0;
-  while (log < kLogTile / 2 && int64_t{1} << log < length) ++log;
+  while (log < LogTile / 2 && int64_t{1} << log < length) ++log;
   return log;
 }
 
-template <class Cell>
-void transpose_cells(const detail::Transposition& job) {
+template <class Cell, int LogTile>
+void transpose_tiles(const detail::Transposition& job) {
   const int64_t rows = job.x.rows / Cell::kSide;
   const int64_t cols = job.x.cols / Cell::kSide;
-  const int log_cols = cols <= rows ? log_side(cols) : kLogTile - log_side(rows);
-  const int64_t down = detail::ceil_div(rows, 1 << (kLogTile - log_cols));
+  const int log_cols = cols <= rows ? log_side<LogTile>(cols) : LogTile - log_side<LogTile>(rows);
+  const int64_t down = detail::ceil_div(rows, 1 << (LogTile - log_cols));
   const Grid grid{narrow(down * detail::ceil_div(cols, 1 << log_cols)), 1, kBlockThreads};
   TransposeArgs args{
       job.out.data, job.out.ld / Cell::kSide, job.x.data, job.x.ld / Cell::kSide, rows,
       cols,         Divisor::of(narrow(down))};
-  launch(job.function, kernel_for<Cell>(log_cols, std::make_integer_sequence<int, kLogTile + 1>{}),
-         grid, args);
+  launch(job.function,
+         kernel_for<Cell, LogTile>(log_cols, std::make_integer_sequence<int, LogTile + 1>{}), grid,
+         args);
+}
+
+template <class Cell>
+void transpose_cells(const detail::Transposition& job) {
+  const int64_t cells = job.x.rows * job.x.cols / (Cell::kSide * Cell::kSide);
+  if (cells < tuning::kSmallTransposeCells) {
+    return transpose_tiles<Cell, tuning::kLogSmallTransposeTile>(job);
+  }
+  transpose_tiles<Cell, tuning::kLogTransposeTile>(job);
 }
 
 bool has_whole_words(const hl_view& view) {
@@ -133,8 +143,7 @@ bool has_whole_words(const hl_view& view) {
 }  // namespace
 
 void run(hl_context& /*context*/, const detail::Transposition& job) {
-  if (detail::size_of(job.x.dtype) == 2 && has_whole_words(job.x) && has_whole_words(job.out) &&
-      job.x.rows * job.x.cols >= tuning::kLeastQuadElements) {
+  if (detail::size_of(job.x.dtype) == 2 && has_whole_words(job.x) && has_whole_words(job.out)) {
     return transpose_cells<Quad>(job);
   }
   job.visit([&](auto word) { transpose_cells<Single<decltype(word)>>(job); });

@@ -68,9 +68,9 @@ inline constexpr Split kColumnSplit{4, 256};
 
 // Transposes
 
-/// A tile has 2^this cells.
+/// A tile has 2^this cells. A small matrix has smaller tiles, which spread over the device.
 inline constexpr int kLogTransposeTile = 12;
-/// A smaller 16-bit matrix would have too few tiles if its cells were 2 x 2.
-inline constexpr int64_t kLeastQuadElements = int64_t{1} << 21;
+inline constexpr int kLogSmallTransposeTile = 10;
+inline constexpr int64_t kSmallTransposeCells = int64_t{1} << 20;
 
 }  // namespace hl::gpu::tuning

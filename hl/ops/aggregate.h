@@ -154,7 +154,7 @@ struct mean_variance {
     const T count = a.count + b.count;
     const T base = a.count == 0 ? b.centre : a.centre;
     const T offset = a.sum + b.sum + b.count * (b.centre - base);
-    const T centre = base + offset / (count == 0 ? T{1} : count);
+    const T centre = base + Math<T>::quick_divide(offset, count == 0 ? T{1} : count);
     a = moved(a, centre);
     b = moved(b, centre);
     return {count, centre, a.sum + b.sum, a.squares + b.squares};

@@ -27,6 +27,7 @@ detail::ApplyLayout copy_layout(int64_t rows, int64_t cols, int64_t out_ld, int6
           cols,
           2,
           0,
+          false,
           {{address(1 << 20), out_ld, 1, 4, detail::Role::output, false, "A"},
            {address((intptr_t{1} << 50) + 4 * in_shift), in_ld, 1, 4, detail::Role::input, false,
             "B"}}};

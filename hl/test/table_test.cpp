@@ -266,7 +266,7 @@ TEST_P(Table, TransposeOfAnyShape) {
   for_each_type([&](auto element) {
     using T = decltype(element);
     for (int trial = 0; trial < 50; ++trial) {
-      const Layout shape = trial == 0 ? Layout{0, 3} : random.shape(trial < 4 ? 400000 : 20000);
+      const Layout shape = trial == 0 ? Layout{0, 3} : random.shape(trial < 3 ? 1100000 : 20000);
       const auto x = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 120);
       TestMatrix<T> out(device(), random.layout(shape.cols, shape.rows));
       call(*harness::find_table_op("transpose"), trial % 2 == 1, device().context(), {c(out), c(x)},
@@ -276,10 +276,11 @@ TEST_P(Table, TransposeOfAnyShape) {
   });
 }
 
-// The GPU moves pairs of these.
-TEST_P(Table, TransposeOfLargeEven16BitMatrices) {
+// The GPU has larger tiles for these, and moves 16-bit elements in pairs if all sizes are even.
+TEST_P(Table, TransposeOfLargeMatrices) {
   Random random(7);
-  for (const Layout shape : {Layout{1500, 1402}, {350002, 6}, {2, 1050002}}) {
+  for (const Layout shape :
+       {Layout{2100, 2002}, {700002, 6}, {2, 2100002}, {1101, 999}, {3, 400000}}) {
     const auto x = whole_numbers<half>(device(), {shape.rows, shape.cols, 2}, random, 999);
     TestMatrix<half> out(device(), {shape.cols, shape.rows, 4, 2});
     HL_ASSERT_OK(hl_transpose(ctx(), c(out), c(x)));
