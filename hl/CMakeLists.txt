@@ -45,6 +45,7 @@ target_sources(hl PRIVATE
   runtime/cgroup.cpp
   runtime/context.cpp
   runtime/cpu_backend.cpp
+  runtime/fork_safe_mutex.cpp
   runtime/host_pool.cpp
   runtime/isa.cpp
   runtime/memory.cpp
@@ -80,6 +81,7 @@ if(HL_WITH_CUDA)
     cuda/random.cu
     cuda/transpose.cu
     runtime/gpu_backend.cpp
+    runtime/gpu_copy.cpp
     runtime/gpu_device.cpp
     runtime/gpu_driver.cpp
     runtime/gpu_pools.cpp

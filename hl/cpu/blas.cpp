@@ -66,43 +66,58 @@ const Blas& blas(const char* function) {
 // The scopes that are running, which all want one number of threads.
 class Turn {
  public:
-  void join(const Blas& library, int count) {
-    std::unique_lock lock(mutex_);
-    const uint64_t ticket = next_ticket_++;  // In order of arrival, so that none starves.
-    changed_.wait(lock, [&] { return ticket == admitted_ && (users_ == 0 || count == count_); });
-    ++admitted_;
-    if (users_++ == 0) {
-      library_ = &library;
-      count_ = count;
-      hosts_count_ = library.get_threads != nullptr ? library.get_threads() : count;
-      if (hosts_count_ != count_) library.set_threads(count_);
-    }
-    changed_.notify_all();
+  explicit Turn(const Blas& library) : library_(library) {}
+
+  void join(int count) {
+    const std::unique_lock lock = wait_in_line(count);
+    if (users_++ > 0) return;
+    count_ = count;
+    hosts_count_ = library_.get_threads != nullptr ? library_.get_threads() : count;
+    if (hosts_count_ != count_) library_.set_threads(count_);
   }
 
   void leave() {
     const std::lock_guard lock(mutex_);
     if (--users_ > 0) return;
-    if (hosts_count_ != count_) library_->set_threads(hosts_count_);
+    if (hosts_count_ != count_) library_.set_threads(hosts_count_);
     changed_.notify_all();
   }
 
+  // OpenBLAS hangs, in the parent or in the child, if fork() finds it at work.
+  void before_fork() { static_cast<void>(wait_in_line(0).release()); }
+  void after_fork_in_parent() { mutex_.unlock(); }
+  // The threads that were waiting are not in the child.
+  void after_fork_in_child() { new (this) Turn(library_); }
+
  private:
+  // In order of arrival, so that none starves.
+  std::unique_lock<std::mutex> wait_in_line(int count) {
+    std::unique_lock lock(mutex_);
+    const uint64_t ticket = next_ticket_++;
+    changed_.wait(lock, [&] { return ticket == admitted_ && (users_ == 0 || count == count_); });
+    ++admitted_;
+    changed_.notify_all();
+    return lock;
+  }
+
+  const Blas& library_;
   std::mutex mutex_;
   std::condition_variable changed_;
   uint64_t next_ticket_ = 0;
   uint64_t admitted_ = 0;
-  const Blas* library_ = nullptr;
   int users_ = 0;
   int count_ = 0;
   int hosts_count_ = 0;
 };
 
-// A child of fork() starts afresh: the threads whose turn it was are not there to end it.
-Turn& turn() {
-  static Turn* instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { new (&turn()) Turn; });
-    return new Turn;
+// The handlers are registered after the library's own, and so run before them.
+Turn& turn(const char* function = "") {
+  static Turn* const instance = [function] {
+    const Blas& library = blas(function);
+    auto* made = new Turn(library);
+    pthread_atfork([] { turn().before_fork(); }, [] { turn().after_fork_in_parent(); },
+                   [] { turn().after_fork_in_child(); });
+    return made;
   }();
   return *instance;
 }
@@ -117,7 +132,7 @@ void blas_product(const detail::ProductLayout& product) {
 
 BlasThreads::BlasThreads(const char* function, int count)
     : callers_openmp_threads_(omp_get_max_threads()) {
-  turn().join(blas(function), count);
+  turn(function).join(count);
   omp_set_num_threads(count);
 }
 

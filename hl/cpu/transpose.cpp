@@ -35,12 +35,18 @@ struct TransposeKernel {
       const int64_t col = std::min(next_col, cols - kLanes);
       for (int64_t next_row = 0; next_row < rows; next_row += kLanes) {
         const int64_t row = std::min(next_row, rows - kLanes);
+        // Hardware prefetchers lose track of so many rows.
+        for (int i = 0; i < kLanes; ++i) {
+          __builtin_prefetch(from + (row + i) * from_ld + col + kLine, 0, 2);
+          __builtin_prefetch(to + (col + i) * to_ld + row + 2 * kLine, 1, 2);
+        }
         transpose_block(to + col * to_ld + row, to_ld, from + row * from_ld + col, from_ld);
       }
     }
   }
 
  private:
+  static constexpr int kLine = 64 / sizeof(Word);
   static constexpr int kBlock = kLanes * kLanes;
 
   static HL_INLINE void copy_lines(Word* to, int64_t to_line, int64_t to_step, const Word* from,

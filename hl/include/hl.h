@@ -48,8 +48,8 @@ hl_status hl_set_tf32(hl_context* ctx, int allowed);
 hl_status hl_get_stream(hl_context* ctx, void** out);
 
 /* Queues later work on the caller's stream, after the work that is already queued. Null is CUDA's
- * legacy default stream. The stream must live until it has been replaced, or the context is no
- * longer used. */
+ * legacy default stream. No other call on `ctx` may run meanwhile. The stream must live until it
+ * has been replaced, or the context is no longer used. */
 hl_status hl_set_stream(hl_context* ctx, void* stream);
 hl_status hl_use_own_stream(hl_context* ctx);
 
@@ -173,7 +173,7 @@ hl_status hl_transpose(hl_context* ctx, hl_view out, hl_view x);
 
 /* ---- Aggregates ----
  * `out` is rows x 1 for hl_row_, 1 x cols for hl_col_, and 1 x 1 for hl_all_. It has the inputs'
- * floating type, or may be HL_F32 for 16-bit inputs. Of two inputs, either may be broadcast. */
+ * floating type, or may be HL_F32 for 16-bit inputs. Of two inputs, one may be broadcast. */
 
 hl_status hl_row_sum(hl_context* ctx, hl_view out, hl_view x);
 hl_status hl_col_sum(hl_context* ctx, hl_view out, hl_view x);

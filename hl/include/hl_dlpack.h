@@ -23,8 +23,12 @@ hl_status hl_view_to_dlpack(hl_context* ctx, DLManagedTensor** out, hl_view view
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
+#endif
 
+#if defined(__cplusplus) && __cplusplus >= 201703L
+extern "C++" {
 #include "hl/api/classes/dlpack.h"
+}
 #endif
 
 #endif

@@ -77,6 +77,7 @@ class Backend {
   virtual void* allocate(const char* function, hl_memory_kind kind, size_t bytes) = 0;
   virtual void release(const char* function, void* block, size_t bytes) = 0;
   virtual size_t reserved_bytes(const char* function, hl_memory_kind kind) = 0;
+  /// Waits for the stream first.
   virtual void trim(const char* function) = 0;
 
   /// Refuses a matrix that the device is known not to reach.

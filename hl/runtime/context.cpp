@@ -58,9 +58,11 @@ hl_context::hl_context(const char* function, const std::string& device)
       profile(*backend) {}
 
 hl_context::~hl_context() {
-  stream = backend->own_stream();  // The caller's may be gone.
+  // The caller's stream may be gone, with work still queued on it.
+  const bool was_callers = stream.exchange(backend->own_stream()) != backend->own_stream();
   try {
     const ContextScope scope("", *this);
+    if (was_callers && !memory.empty()) backend->drain("");
     memory.release_all("");
   } catch (...) {  // NOLINT(bugprone-empty-catch): the device is lost, and its memory with it.
   }
@@ -75,13 +77,16 @@ void hl_context::set_stream(const char* function, hl::gpu::Stream next) {
 
 void hl_context::wait_for(const char* function, hl_context& other) {
   if (other.gpu < 0 || (other.gpu == gpu && other.stream == stream)) return;
+  const ContextScope own_scope(function, *this);
+  const bool capturing = backend->capturing(function);
   std::unique_ptr<hl_event> queued;
   {
     const ContextScope scope(function, other);
+    // A graph cannot wait for work outside it, nor the other way round.
+    if (other.backend->capturing(function) != capturing) return;
     queued = other.backend->make_event(function);
     queued->record(function);
   }
-  const ContextScope scope(function, *this);
   backend->wait_for(function, *queued);
 }
 
@@ -90,16 +95,17 @@ void hl_context::transfer(const char* function, const Argument& to, const Argume
   check_matrix(function, to, true);
   check_matrix(function, from, true);
   check_shape(function, from, to.rows, to.cols);
-  if (to.empty() || same_elements(to, from)) return;
-  check_apart(function, to, from);
-  const int64_t size = to.element_size;
-  const auto pitch = [&](const Argument& matrix) {
-    return (to.rows > 1 ? matrix.ld : to.cols) * size;
-  };
   hl::detail::OpScope scope(function, *this);
-  backend->copy(function,
-                {static_cast<char*>(const_cast<void*>(to.data)), pitch(to),
-                 static_cast<const char*>(from.data), pitch(from), to.rows, to.cols * size});
-  scope.finish([&] { return 2 * to.bytes(); });
+  if (!to.empty() && !same_elements(to, from)) {
+    check_apart(function, to, from);
+    const int64_t size = to.element_size;
+    const auto pitch = [&](const Argument& matrix) {
+      return (to.rows > 1 ? matrix.ld : to.cols) * size;
+    };
+    backend->copy(function,
+                  {static_cast<char*>(const_cast<void*>(to.data)), pitch(to),
+                   static_cast<const char*>(from.data), pitch(from), to.rows, to.cols * size});
+    scope.finish([&] { return 2 * to.bytes(); });
+  }
   if (wait) backend->synchronize(function);
 }

@@ -1,10 +1,11 @@
 // A CUDA device as a context's device.
 
 #include <atomic>
-#include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "hl/runtime/backend.h"
+#include "hl/runtime/gpu_copy.h"
 #include "hl/runtime/gpu_pools.h"
 
 namespace hl::gpu {
@@ -31,13 +32,19 @@ class Event : public hl_event {
   }
 
   bool reached(const char* function) override {
-    const cudaError_t status = primary_.with(function, [this] { return cudaEventQuery(handle_); });
+    const cudaError_t status = primary_.with(function, [this] {
+      const RelaxedCapture relaxed;
+      return cudaEventQuery(handle_);
+    });
     if (status != cudaErrorNotReady) check(function, status);
     return status == cudaSuccess;
   }
 
   void synchronize(const char* function) override {
-    check(function, primary_.with(function, [this] { return cudaEventSynchronize(handle_); }));
+    check(function, primary_.with(function, [this] {
+      const RelaxedCapture relaxed;
+      return cudaEventSynchronize(handle_);
+    }));
   }
 
   double seconds_since(const char* function, const hl_event& start) override {
@@ -53,15 +60,6 @@ class Event : public hl_event {
   cudaEvent_t handle_ = nullptr;
 };
 
-bool is_capturing(const char* function, cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  const cudaError_t result = cudaStreamIsCapturing(stream, &status);
-  // The legacy stream's answer while a stream that it would wait for is capturing.
-  if (result == cudaErrorStreamCaptureImplicit) return true;
-  check(function, result);
-  return status != cudaStreamCaptureStatusNone;
-}
-
 class Backend : public detail::Backend {
  public:
   Backend(const char* function, int device) : primary_(function, device) {
@@ -75,7 +73,11 @@ class Backend : public detail::Backend {
     });
   }
   ~Backend() override {
-    primary_.if_running([this] { cudaStreamDestroy(own_stream_); });
+    primary_.if_running([this] {
+      const RelaxedCapture relaxed;
+      free_all(own_stream_);
+      cudaStreamDestroy(own_stream_);
+    });
   }
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
@@ -115,7 +117,10 @@ class Backend : public detail::Backend {
     check(function, cudaStreamWaitEvent(explicit_stream(), static_cast<Event&>(event).handle()));
   }
 
-  void synchronize(const char* function) override { wait_for_stream(function); }
+  void synchronize(const char* function) override {
+    const RelaxedCapture relaxed;
+    wait_for_stream(function);
+  }
   void drain(const char* function) override { check(function, cudaDeviceSynchronize()); }
   bool capturing(const char* function) override {
     return is_capturing(function, explicit_stream());
@@ -126,15 +131,39 @@ class Backend : public detail::Backend {
   }
 
   void* allocate(const char* function, hl_memory_kind kind, size_t bytes) override {
-    return pools_->allocate(function, kind, bytes);
+    const RelaxedCapture relaxed;
+    void* block = pools_->allocate(function, kind, bytes);
+    if (block != nullptr && kind == HL_MEMORY_DEVICE && capturing(function)) {
+      const std::lock_guard lock(capture_mutex_);
+      graph_blocks_.insert(block);
+    }
+    return block;
   }
+
+  // A graph can free only what a graph allocated. Other blocks wait until the capture has ended.
   void release(const char* function, void* block, size_t /*bytes*/) override {
-    check(function, cudaFreeAsync(block, explicit_stream()));
+    const RelaxedCapture relaxed;
+    const std::lock_guard lock(capture_mutex_);
+    if (graph_blocks_.erase(block) != 0)
+      return check(function, cudaFreeAsync(block, explicit_stream()));
+    unfreed_.push_back(block);
+    if (!capturing(function)) check(function, free_all(explicit_stream()));
   }
+
   size_t reserved_bytes(const char* function, hl_memory_kind kind) override {
+    const RelaxedCapture relaxed;
     return pools_->reserved_bytes(function, kind);
   }
-  void trim(const char* function) override { pools_->trim(function); }
+
+  void trim(const char* function) override {
+    const RelaxedCapture relaxed;
+    {
+      const std::lock_guard lock(capture_mutex_);
+      if (!capturing(function)) check(function, free_all(explicit_stream()));
+    }
+    wait_for_stream(function);
+    pools_->trim(function);
+  }
 
   // A kernel that is given a host pointer ends the CUDA context for the whole process. Asking CUDA
   // is slow, so each answer is kept for the pages around the address.
@@ -154,83 +183,30 @@ class Backend : public detail::Backend {
     }
   }
 
-  void copy(const char* function, detail::ByteRows rows) override {
-    const bool padded = rows.rows > 1 && rows.to_pitch != rows.row_bytes;
-    if (padded && rows.row_bytes < kStagedRowBytes && is_pageable(function, rows.to)) {
-      return download_in_stages(function, rows);
-    }
-    queue_copy(function, rows);
-  }
+  void copy(const char* function, detail::ByteRows rows) override { copy_rows(function, rows); }
 
   void zero(const char* function, void* block, size_t bytes) override {
     check(function, cudaMemsetAsync(block, 0, bytes, explicit_stream()));
   }
 
  private:
-  static constexpr int64_t kMaxPitch = INT32_MAX;
-  static constexpr int64_t kStagedRowBytes = int64_t{16} << 10;
-  static constexpr int64_t kStageBytes = int64_t{2} << 20;
-
-  static bool is_pageable(const char* function, const void* address) {
-    cudaPointerAttributes attributes{};
-    check(function, cudaPointerGetAttributes(&attributes, address));
-    return attributes.type == cudaMemoryTypeUnregistered;
-  }
-
-  // CUDA fills padded pageable memory at a fixed cost a row: 0.1 GB/s for rows of 16 bytes.
-  static void download_in_stages(const char* function, const detail::ByteRows& all) {
-    const int64_t batch = std::min(all.rows, kStageBytes / all.row_bytes);
-    std::vector<char> stage(batch * all.row_bytes);
-    for (int64_t row = 0; row < all.rows; row += batch) {
-      const int64_t rows = std::min(batch, all.rows - row);
-      queue_copy(function, {stage.data(), all.row_bytes, all.from + row * all.from_pitch,
-                            all.from_pitch, rows, all.row_bytes});
-      check(function, cudaStreamSynchronize(explicit_stream()));
-      detail::ByteRows{all.to + row * all.to_pitch,
-                       all.to_pitch,
-                       stage.data(),
-                       all.row_bytes,
-                       rows,
-                       all.row_bytes}
-          .copy_on_host();
+  cudaError_t free_all(cudaStream_t stream) {
+    cudaError_t status = cudaSuccess;
+    for (; !unfreed_.empty() && status == cudaSuccess; unfreed_.pop_back()) {
+      status = cudaFreeAsync(unfreed_.back(), stream);
     }
-  }
-
-  static void queue_copy(const char* function, detail::ByteRows rows) {
-    rows.join_if_packed();
-    if (rows.rows > 1 && std::max(rows.to_pitch, rows.from_pitch) <= kMaxPitch) {
-      return check(function, cudaMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch,
-                                               rows.row_bytes, rows.rows, cudaMemcpyDefault,
-                                               explicit_stream()));
-    }
-    for (int64_t row = 0; row < rows.rows; ++row) {
-      check(function,
-            cudaMemcpyAsync(rows.to + row * rows.to_pitch, rows.from + row * rows.from_pitch,
-                            rows.row_bytes, cudaMemcpyDefault, explicit_stream()));
-    }
+    return status;
   }
 
   Primary primary_;
   std::shared_ptr<Pools> pools_;
+  std::mutex capture_mutex_;
+  std::unordered_set<void*> graph_blocks_;
+  std::vector<void*> unfreed_;
   cudaStream_t own_stream_ = nullptr;
   int reaches_any_host_memory_ = 0;
   std::atomic<uintptr_t> reachable_pages_[1021] = {};
 };
-
-// Nothing if the device is busy or broken. Asking starts a context, which is ended again.
-std::optional<size_t> free_bytes_on(const char* function, int device) {
-  try {
-    const Primary primary(function, device);
-    size_t free = 0;
-    size_t total = 0;
-    const cudaError_t status =
-        primary.with(function, [&] { return cudaMemGetInfo(&free, &total); });
-    primary.release();
-    return status == cudaSuccess ? std::optional(free) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
 
 int device_with_most_free_memory(const char* function, int count) {
   int best = 0;

@@ -22,6 +22,7 @@ struct Driver {
     find(get_current, "cuCtxGetCurrent");
     find(set_current, "cuCtxSetCurrent");
     find(get_id, "cuCtxGetId");
+    find(memory_info, "cuMemGetInfo");
     find(stream_context, "cuStreamGetCtx");
   }
 
@@ -39,6 +40,7 @@ struct Driver {
   PFN_cuCtxGetCurrent_v4000 get_current = nullptr;
   PFN_cuCtxSetCurrent_v4000 set_current = nullptr;
   PFN_cuCtxGetId_v12000 get_id = nullptr;
+  PFN_cuMemGetInfo_v3020 memory_info = nullptr;
   PFN_cuStreamGetCtx_v9020 stream_context = nullptr;
 };
 
@@ -65,14 +67,41 @@ CUcontext context_of(const char* function, cudaStream_t stream) {
   return context;
 }
 
-Primary::Primary(const char* function, int device) : device_(device) {
-  const Driver& cuda = driver(function);
-  cuda.require(function, cuda.get_device(&driver_device_, device));
-  cuda.require(function, cuda.retain(&handle_, driver_device_));
-  cuda.require(function, cuda.get_id(handle_, &id_));
+bool is_capturing(const char* function, cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &status);
+  // The legacy stream's answer while a stream that it would wait for is capturing.
+  if (result == cudaErrorStreamCaptureImplicit) return true;
+  check(function, result);
+  return status != cudaStreamCaptureStatusNone;
 }
 
-void Primary::release() const { driver().release(driver_device_); }
+std::optional<size_t> free_bytes_on(const char* function, int device) {
+  const Driver& cuda = driver(function);
+  CUdevice handle = 0;
+  CUcontext context = nullptr;
+  if (cuda.get_device(&handle, device) != CUDA_SUCCESS ||
+      cuda.retain(&context, handle) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
+  CUcontext previous = nullptr;
+  cuda.get_current(&previous);
+  cuda.set_current(context);
+  size_t free = 0;
+  size_t total = 0;
+  const CUresult result = cuda.memory_info(&free, &total);
+  cuda.set_current(previous);
+  cuda.release(handle);
+  return result == CUDA_SUCCESS ? std::optional(free) : std::nullopt;
+}
+
+Primary::Primary(const char* function, int device) : device_(device) {
+  const Driver& cuda = driver(function);
+  CUdevice driver_device = 0;
+  cuda.require(function, cuda.get_device(&driver_device, device));
+  cuda.require(function, cuda.retain(&handle_, driver_device));
+  cuda.require(function, cuda.get_id(handle_, &id_));
+}
 
 // cudaSetDevice would serve to enter, but not to leave: it starts a context on the old device.
 CUcontext Primary::enter(const char* function) const {

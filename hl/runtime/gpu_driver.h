@@ -5,6 +5,8 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <optional>
+
 #include "hl/runtime/gpu_device.h"
 
 namespace hl::gpu {
@@ -18,12 +20,17 @@ Id context_id(const char* function);
 /// The CUDA context that a stream belongs to.
 CUcontext context_of(const char* function, cudaStream_t stream);
 
+/// Whether work on the stream goes into a graph, and does not run.
+bool is_capturing(const char* function, cudaStream_t stream);
+
+/// Nothing if the device is busy or broken. Asking starts a context, which is ended again.
+std::optional<size_t> free_bytes_on(const char* function, int device);
+
 /// A device's primary context.
 class Primary {
  public:
-  /// Starts the context if need be. It then runs until release(), or else until the process ends.
+  /// Starts the context if need be. It then runs until the process ends.
   Primary(const char* function, int device);
-  void release() const;
 
   int device() const { return device_; }
   CUcontext handle() const { return handle_; }
@@ -54,7 +61,6 @@ class Primary {
 
  private:
   int device_;
-  CUdevice driver_device_ = 0;
   CUcontext handle_ = nullptr;
   Id id_ = 0;
 };

@@ -66,7 +66,6 @@ void* Pools::allocate(const char* function, hl_memory_kind kind, size_t bytes) {
 // stream with no work, and no leave to wait for others, CUDA reuses only blocks that are idle.
 void* Pools::allocate_pinned(const char* function, size_t bytes) {
   if (bytes > cpu::total_bytes()) return nullptr;
-  const RelaxedCapture relaxed;
   const std::lock_guard lock(pinned_mutex_);
   if (pinned_pool_ == nullptr) {
     int node = 0;

@@ -10,7 +10,7 @@ namespace hl::gpu {
 
 /// A device's stream-ordered pools, of its own memory and of pinned memory. They keep what is freed
 /// until they are trimmed. They are hl's, so the host program's default pool keeps its settings.
-/// Call everything but the destructor with the device current.
+/// Call everything but the destructor with the device current, and capture relaxed.
 class Pools {
  public:
   /// The pools that the device's contexts share.

@@ -2,7 +2,8 @@
 
 #include <cstddef>
 #include <map>
-#include <mutex>
+
+#include "hl/runtime/fork_safe_mutex.h"
 
 namespace hl::cpu {
 
@@ -24,7 +25,7 @@ class HostPool {
  private:
   void shrink_to(size_t kept_bytes);
 
-  std::mutex mutex_;
+  detail::ForkSafeMutex mutex_;
   std::multimap<size_t, void*> kept_;
   size_t kept_bytes_ = 0;
   size_t used_bytes_ = 0;

@@ -40,7 +40,6 @@ void Memory::release(const char* function, void* block) {
 }
 
 void Memory::release_all(const char* function) {
-  if (!blocks_.empty()) backend_.drain(function);
   while (!blocks_.empty()) release(function, blocks_.begin()->first);
 }
 
@@ -50,9 +49,10 @@ void Memory::set_allocator(hl_memory_kind kind, const hl_allocator& allocator) {
 }
 
 hl_memory_stats Memory::stats(const char* function, hl_memory_kind kind) {
+  const size_t reserved_bytes = backend_.reserved_bytes(function, kind);
   const std::lock_guard lock(mutex_);
   hl_memory_stats stats = stats_[kind];
-  stats.reserved_bytes = backend_.reserved_bytes(function, kind);
+  stats.reserved_bytes = reserved_bytes;
   return stats;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <unordered_map>
 
 #include "hl/runtime/backend.h"
+#include "hl/runtime/fork_safe_mutex.h"
 
 namespace hl::detail {
 
@@ -16,7 +16,8 @@ class Memory {
   /// Null for 0 bytes.
   void* allocate(const char* function, hl_memory_kind kind, size_t bytes);
   void release(const char* function, void* block);
-  /// First waits for the device, if there is any block.
+  /// These two are for the last user of the context.
+  bool empty() const { return blocks_.empty(); }
   void release_all(const char* function);
 
   void set_allocator(hl_memory_kind kind, const hl_allocator& allocator);
@@ -33,7 +34,7 @@ class Memory {
   [[noreturn]] void fail_for_lack(const char* function, const Block& wanted);
 
   Backend& backend_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::unordered_map<void*, Block> blocks_;
   hl_allocator allocators_[2] = {};
   hl_memory_stats stats_[2] = {};

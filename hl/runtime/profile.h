@@ -3,11 +3,11 @@
 #include <atomic>
 #include <deque>
 #include <map>
-#include <mutex>
 #include <string_view>
 #include <vector>
 
 #include "hl/runtime/backend.h"
+#include "hl/runtime/fork_safe_mutex.h"
 
 namespace hl::detail {
 
@@ -42,7 +42,7 @@ class Profile {
 
   Backend& backend_;
   std::atomic<bool> on_{false};
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::deque<Timed> pending_;
   std::vector<std::unique_ptr<hl_event>> spare_events_;
   std::map<std::string_view, hl_profile_row> rows_;

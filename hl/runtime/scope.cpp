@@ -4,6 +4,12 @@
 #include "hl/runtime/threads.h"
 
 namespace hl::detail {
+namespace {
+
+// An op that another calls is part of that one's time.
+thread_local bool in_profiled_op = false;
+
+}  // namespace
 
 ContextScope::ContextScope(const char* function, hl_context& context) : context_(context) {
   if (context.gpu >= 0) {
@@ -26,14 +32,15 @@ ContextScope::~ContextScope() {
 
 OpScope::OpScope(const char* function, hl_context& context)
     : ContextScope(function, context), function_(function) {
-  if (!context.profile.on()) return;
+  if (!context.profile.on() || in_profiled_op) return;
   start_ = context.profile.start(function).release();
   gpu::push_range(function);
-  in_range_ = true;
+  in_range_ = in_profiled_op = true;
 }
 
 OpScope::~OpScope() {
   if (!in_range_) return;
+  in_profiled_op = false;
   gpu::pop_range();
   delete start_;
 }

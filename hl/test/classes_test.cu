@@ -19,6 +19,15 @@ static_assert(!std::is_convertible_v<MatrixView<const float>, Out>);
 static_assert(!std::is_convertible_v<Array<char>&, In>);
 static_assert(!std::is_assignable_v<MatrixView<float>, MatrixView<float>>,
               "row(0) = row(1) copies nothing");
+static_assert(std::is_convertible_v<Vector<float>&, MatrixView<float>> &&
+              std::is_convertible_v<const Matrix<float>&, MatrixView<const float>> &&
+              !std::is_convertible_v<const Matrix<float>&, MatrixView<float>>);
+
+template <class Third, class = void>
+constexpr bool kIsAnOffset = false;
+template <class Third>
+constexpr bool kIsAnOffset<Third, decltype(rand_bernoulli(std::declval<Out>(), 1, Third{}))> = true;
+static_assert(kIsAnOffset<int> && !kIsAnOffset<double>);
 static_assert(std::is_nothrow_move_constructible_v<Matrix<float>> &&
               std::is_nothrow_move_constructible_v<Vector<float>>);
 
@@ -114,6 +123,9 @@ TEST_P(Classes, CopiesCrossDevices) {
   Matrix<float> on_cpu(a.row_range(1, 2), cpu);
   EXPECT_THAT(std::vector(on_cpu.data(), on_cpu.data() + 6), ElementsAre(0, 1, 2, 0, 3, 4));
   a.row(0).copy_from(on_cpu.row(1));
+  EXPECT_THAT(Vector<float>(a.col(1), cpu).to_host(), ElementsAre(3, 1, 3));
+  EXPECT_THAT(Vector<float>(a.row(1)).to_host(), ElementsAre(0, 1, 2));
+  EXPECT_EQ(Matrix<float>(1, 1, {0}).at(0, 0), 0);
   float back[] = {9, 9, 9, 9, 9};
   a.col(2).copy_to_host(back, 2);
   EXPECT_THAT(back, ElementsAre(4, 9, 2, 9, 4));
@@ -199,6 +211,10 @@ TEST_P(Classes, MistakesAreNamed) {
   EXPECT_THAT(error_of([&] { Matrix<float>({{1, 2}, {3}}, on); }), HasSubstr("row 1 has 1 values"));
   EXPECT_EQ(error_of([&] { a += Matrix<double>(2, 3, on); }),
             "hl_add: b is float64, but out is float32");
+  EXPECT_THAT(error_of([&] { Vector<float>(a.row_range(0, 2)); }),
+              HasSubstr("not one row or one column"));
+  EXPECT_EQ(error_of([&] { all_dot(a.row(0), a.col(0)); }),
+            "hl_all_dot: b is 2 x 1, which does not match 1 x 1");
   const Matrix<float> on_cpu(2, 3, Device("cpu"));
   EXPECT_EQ(error_of([&] { a += on_cpu; }),
             on_gpu() ? "hl_add: out is on cuda:0, but b is on cpu" : "no error");

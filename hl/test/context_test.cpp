@@ -145,12 +145,13 @@ TEST_P(Context, ProfileCountsWhatRanWhileItWasOn) {
   HL_ASSERT_OK(hl_set_profiling(ctx(), 1));
   for (int i = 0; i < kCalls; ++i) HL_ASSERT_OK(hl_col_sum(ctx(), c(sums), c(x)));
   HL_ASSERT_OK(hl_relu(ctx(), c(x), c(x)));
+  HL_ASSERT_OK(hl_col_dot(ctx(), c(sums), c(x), detail::block_of(c(x), 0, 0, 10, 1)));
   EXPECT_NE(hl_row_sum(ctx(), c(sums), c(x)), HL_OK);
   HL_ASSERT_OK(hl_set_profiling(ctx(), 0));
   HL_ASSERT_OK(hl_relu(ctx(), c(x), c(x)));
 
   auto rows = profile_of(ctx());
-  EXPECT_EQ(rows.size(), 2U);
+  EXPECT_EQ(rows.size(), 3U);
   EXPECT_EQ(rows["hl_col_sum"].calls, uint64_t{kCalls});
   EXPECT_EQ(rows["hl_col_sum"].bytes, kCalls * 880.0);
   EXPECT_GT(rows["hl_col_sum"].seconds, 0);

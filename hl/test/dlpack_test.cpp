@@ -85,5 +85,27 @@ TEST_P(Dlpack, TheClassesShareOwnership) {
   EXPECT_EQ(on.memory_stats().blocks, 0U);
 }
 
+// What hl reads of DLPack 1's DLManagedTensorVersioned, which older headers lack.
+struct Versioned {
+  struct {
+    uint32_t major;
+  } version;
+  void (*deleter)(Versioned*);
+  uint64_t flags;
+  DLTensor dl_tensor;
+};
+
+TEST(DlpackVersioned, AReadOnlyTensorGivesAConstView) {
+  const Device cpu("cpu");
+  float value = 5;
+  Versioned tensor{
+      {1}, nullptr, 1, {&value, {kDLCPU, 0}, 0, {kDLFloat, 32, 1}, nullptr, nullptr, 0}};
+  EXPECT_EQ(from_dlpack<const float>(&tensor, cpu).at(0, 0), 5);
+  EXPECT_THAT(error_of([&] { from_dlpack<float>(&tensor, cpu); }), testing::HasSubstr("read-only"));
+  tensor.version.major = 2;
+  EXPECT_THAT(error_of([&] { from_dlpack<const float>(&tensor, cpu); }),
+              testing::HasSubstr("version 2"));
+}
+
 }  // namespace
 }  // namespace hl::test

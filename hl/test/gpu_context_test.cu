@@ -136,11 +136,14 @@ TEST_F(GpuContext, CallsCanBeCapturedWithNoWarmUp) {
   const gpu::StreamScope scope(stream.get());
   Matrix<float> x(300, 300, device);
   Matrix<float> total(1, 1, device);
+  const Matrix<float> others_one({{1}}, Device("cuda:0"));
+  auto older = std::make_unique<Matrix<float>>(1 << 13, 1 << 13, device);
   device.synchronize();
   const harness::OwnedGraph graph = harness::capture([&] {
     device.set_stream(stream.get());
     Matrix<float> squared(300, 300, device);
-    x += 1;
+    older.reset();
+    x += others_one;
     gemm(squared, x, x);
     all_mean(total, squared.col_range(0, 299));
   });
@@ -148,6 +151,30 @@ TEST_F(GpuContext, CallsCanBeCapturedWithNoWarmUp) {
   EXPECT_FLOAT_EQ(total.at(0, 0), 1200);
   EXPECT_THAT(device.profile_table(), testing::Not(testing::HasSubstr("hl_gemm")));
   device.use_own_stream();
+  device.trim();
+  EXPECT_LT(device.memory_stats().reserved_bytes, size_t{1} << 27);
+}
+
+TEST_F(GpuContext, AnotherThreadMayWorkDuringACapture) {
+  const OwnedStream stream = make_stream();
+  const gpu::StreamScope scope(stream.get());
+  auto x = row_of<float>(device(), {1});
+  const harness::OwnedGraph graph = harness::capture([&] {
+    std::thread([] {
+      const Device own("cuda:0");
+      own.set_profiling(true);
+      Matrix<float> a({{1, 2}, {3, 4}}, own);
+      Matrix<float> squared(2, 2, own);
+      gemm(squared, a, a);
+      EXPECT_EQ(all_sum(squared), 54);
+      EXPECT_THAT(own.profile_table(), testing::HasSubstr("hl_gemm"));
+      own.trim();
+      EXPECT_GT(own.info().free_bytes, 0U);
+    }).join();
+    hl::apply(unary::add_scalar{1}, x.view());
+  });
+  HL_CHECK_CUDA(cudaGraphLaunch(graph.get(), stream.get()));
+  EXPECT_TRUE(x.is_all(2));
 }
 
 template <class Function>

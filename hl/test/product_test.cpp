@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include <atomic>
 #include <thread>
 
 #include "hl/test/c_support.h"
@@ -180,18 +181,30 @@ TEST_P(Product, ThreadsWithTheirOwnContextsOrOne) {
   for (std::thread& thread : threads) thread.join();
 }
 
-TEST(ProductOnCpu, SurvivesFork) {
+TEST(ProductOnCpu, SurvivesForkWhileOtherThreadsWork) {
   const OwnedContext ctx = make_context("cpu");
-  hl_set_threads(ctx.get(), 3);
+  hl_set_threads(ctx.get(), 2);
   ASSERT_TRUE(products_are_right(ctx.get(), 1, 1));
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(products_are_right(ctx.get(), 2, 1) ? 0 : 1);
+  std::atomic<bool> stop{false};
+  std::thread multiplier([&] {
+    while (!stop) EXPECT_TRUE(products_are_right(ctx.get(), 3, 4));
+  });
+  std::thread allocator([&] {
+    while (!stop) Vector<float>(100, Device::borrow(ctx.get()));
+  });
+  for (int round = 0; round < 10; ++round) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(products_are_right(ctx.get(), 2, 1) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
   }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  stop = true;
+  multiplier.join();
+  allocator.join();
 }
 
 }  // namespace

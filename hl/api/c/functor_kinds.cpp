@@ -43,11 +43,9 @@ HL_FLATTEN detail::ReduceLayout ReduceOperands::lay_out(const OpCall& call, deta
     check_matrix(function, out, true);
     check_matrix(function, other, true);
     check_apart(function, out, column);
-    if (column.rows != 1 && other.rows != 1) check_shape(function, column, other.rows, 1);
-    int64_t bytes = 0;
-    if (__builtin_mul_overflow(column.rows, other.cols * other.element_size, &bytes)) {
-      fail_side_too_long(function, other);
-    }
+    // A row beside a column is more likely a mistake than a wish for their outer product.
+    if (column.rows != 1) check_shape(function, column, other.rows, 1);
+    const int64_t bytes = column.rows * other.cols * other.element_size;
     const hl_view& given = *call.views[1 + narrow];
     const hl_view wide{widened_.emplace(function, call.context, bytes).data(), column.rows,
                        other.cols, other.cols, given.dtype};

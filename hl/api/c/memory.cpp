@@ -64,7 +64,6 @@ hl_status hl_get_memory_stats(hl_context* ctx, hl_memory_kind kind, hl_memory_st
 hl_status hl_trim(hl_context* ctx) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
-    ctx->backend->synchronize(function);
     ctx->backend->trim(function);
   });
 }

@@ -18,9 +18,16 @@ std::shared_ptr<hl_context> open(const std::string& name) {
   return std::make_shared<hl_context>("hl::Device", name);
 }
 
+// "auto" is settled once: threads that chose for themselves could choose different GPUs.
+std::shared_ptr<hl_context> open_default() {
+  std::shared_ptr<hl_context> first;
+  static const int gpu = (first = open("auto"))->gpu;
+  return first != nullptr ? first : open(detail::device_name(gpu));
+}
+
 std::shared_ptr<hl_context> default_context() {
-  if (thread_ending) return open("auto");
-  if (thread_default.context == nullptr) thread_default.context = open("auto");
+  if (thread_ending) return open_default();
+  if (thread_default.context == nullptr) thread_default.context = open_default();
   return thread_default.context;
 }
 

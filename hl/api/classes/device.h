@@ -13,7 +13,7 @@ namespace hl {
 /// handle on it, or any matrix. hl.h describes each setting.
 class HL_API Device {
  public:
-  /// The calling thread's default context, which is made as "auto" on first use.
+  /// The calling thread's default context, on the device that "auto" first gave in the process.
   Device();
   /// A new context on "auto", "cpu", "cuda" or "cuda:N".
   explicit Device(const std::string& name);

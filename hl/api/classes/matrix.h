@@ -17,13 +17,14 @@ enum class Contents {
 
 namespace detail {
 
-/// A packed matrix that owns its memory. When it is assigned to or resized, earlier views keep the
-/// old elements.
+/// A packed matrix that owns its memory. When it is assigned to, or resized to another shape,
+/// earlier views keep the old elements.
 template <class T>
 class Owner : public MatrixView<T> {
  public:
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T> && alignof(T) <= 16,
                 "hl: elements must be plain data, not const, and aligned to at most 16 bytes");
+  static_assert(!std::is_same_v<T, bool>, "hl: use uint8_t for flags, as std::vector packs bool");
 
   Owner(const Owner& other) : Owner(other, other.device()) {}
   /// Leaves `other` with no columns.
@@ -50,7 +51,11 @@ class Owner : public MatrixView<T> {
   }
 
   void reallocate(int64_t rows, int64_t cols, Contents contents) {
-    if (rows == this->rows() && cols == this->cols() && contents != Contents::zeros) return;
+    if (rows == this->rows() && cols == this->cols()) {
+      if (contents == Contents::zeros)
+        zero("hl::Matrix", this->device(), this->data(), this->size() * sizeof(T));
+      return;
+    }
     Owner next(rows, cols, this->device(), contents);
     if (contents == Contents::kept) {
       rows = std::min(rows, this->rows());
@@ -82,6 +87,9 @@ class Matrix : public detail::Owner<T> {
       : Matrix(rows, cols, device, Contents::uninitialized) {
     this->copy_from_host(values);
   }
+
+  Matrix(int64_t rows, int64_t cols, std::initializer_list<T> values, const Device& device = {})
+      : Matrix(rows, cols, std::vector<T>(values), device) {}
 
   Matrix(std::initializer_list<std::initializer_list<T>> rows, const Device& device = {})
       : Matrix(rows.size(), rows.size() > 0 ? rows.begin()->size() : 0, joined(rows), device) {}
@@ -127,8 +135,12 @@ class Array : public detail::Owner<T> {
   Array(std::initializer_list<T> values, const Device& device = {})
       : Array(std::vector<T>(values), device) {}
 
-  /// A copy on another device.
-  Array(const Array& source, const Device& device) : detail::Owner<T>(source, device) {}
+  /// A copy of one row or one column, on its own device or on another.
+  explicit Array(const MatrixView<const T>& source) : Array(source, source.device()) {}
+  Array(const MatrixView<const T>& source, const Device& device)
+      : Array(length_of(source), device, Contents::uninitialized) {
+    this->reshaped(source.rows(), source.cols()).copy_from(source);
+  }
 
   void resize(int64_t size, Contents contents = Contents::kept) {
     this->reallocate(1, size, contents);
@@ -142,6 +154,15 @@ class Array : public detail::Owner<T> {
 
   MatrixView<T> as_column() { return this->reshaped(this->size(), 1); }
   MatrixView<const T> as_column() const { return this->reshaped(this->size(), 1); }
+
+ private:
+  static int64_t length_of(const MatrixView<const T>& source) {
+    if (source.rows() > 1 && source.cols() > 1) {
+      detail::fail("hl::Array", detail::text("the source is ", source.rows(), " x ", source.cols(),
+                                             ", not one row or one column"));
+    }
+    return source.size();
+  }
 };
 
 /// An Array of numbers that the ops take.

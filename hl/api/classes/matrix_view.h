@@ -1,5 +1,6 @@
 #pragma once
 
+#include <new>
 #include <ostream>
 #include <vector>
 
@@ -7,6 +8,12 @@
 #include "hl/core/matrix_dim.h"
 
 namespace hl {
+namespace detail {
+
+template <class T>
+class Owner;
+
+}  // namespace detail
 
 /// A matrix on a device, or a block of one. Copies of a view share its elements, and keep a
 /// Matrix's memory alive. T may be const. Matrix, Vector and Array are views that own their memory.
@@ -29,6 +36,14 @@ class MatrixView {
   template <class U, class = std::enable_if_t<std::is_same_v<const U, T> && !std::is_const_v<U>>>
   MatrixView(const MatrixView<U>& other)
       : view_(other.view_), device_(other.device_), owner_(other.owner_) {}
+
+  /// A const Matrix gives only a read-only view.
+  template <class U, class = std::enable_if_t<std::is_same_v<U, T>>>
+  MatrixView(const detail::Owner<U>&) = delete;
+  template <class U, class = std::enable_if_t<std::is_same_v<U, T>>>
+  MatrixView(detail::Owner<U>& matrix) : MatrixView(static_cast<const MatrixView&>(matrix)) {}
+  template <class U, class = std::enable_if_t<std::is_same_v<U, T>>>
+  MatrixView(detail::Owner<U>&& matrix) : MatrixView(matrix) {}
 
   MatrixView(const MatrixView&) = default;
   /// Makes this view look at other elements. copy_from() is what copies them.
@@ -96,7 +111,11 @@ class MatrixView {
   }
 
   /// One element, brought to the host. On a GPU, that waits for the queued work.
-  Element at(int64_t row, int64_t col) const { return block(row, col, 1, 1).to_host()[0]; }
+  Element at(int64_t row, int64_t col) const {
+    alignas(Element) char bytes[sizeof(Element)];
+    block(row, col, 1, 1).copy_to_host(reinterpret_cast<Element*>(bytes), 1);
+    return *std::launder(reinterpret_cast<Element*>(bytes));
+  }
 
  protected:
   void swap(MatrixView& other) noexcept {

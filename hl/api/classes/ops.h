@@ -7,7 +7,7 @@
 
 #define HL_OUT_PARAMETER(name) Out name
 #define HL_IN_PARAMETER(name) , In name
-#define HL_ARG_WITH_DEFAULT(type, name, fallback) , type name fallback
+#define HL_ARG_WITH_DEFAULT(type, name, fallback) , detail::parameter_t<type> name fallback
 #define HL_OPERAND(name) &name,
 #define HL_VIEW_OF(name) , name.view
 
@@ -37,6 +37,20 @@
 
 namespace hl {
 namespace detail {
+
+/// An integer parameter that takes no fraction. Otherwise rand_bernoulli(mask, seed, 0.9) would
+/// compile, with 0.9 as its offset.
+template <class T>
+struct WholeNumber {
+  template <class U, class = std::enable_if_t<std::is_integral_v<U> || std::is_enum_v<U>>>
+  WholeNumber(U given) : value(static_cast<T>(given)) {}
+  operator T() const { return value; }
+
+  T value;
+};
+
+template <class T>
+using parameter_t = std::conditional_t<std::is_integral_v<T>, WholeNumber<T>, T>;
 
 template <class Agg, class Reduce>
 auto value_of(const Operand& input, Reduce reduce) {

@@ -21,8 +21,13 @@ std::shared_ptr<void> allocate(const char* function, const Device& device, int64
   std::shared_ptr<void> block(
       context.memory.allocate(function, HL_MEMORY_DEVICE, bytes),
       [device](void* unused) { Temporary::release_quietly(*device.context(), unused); });
-  if (zeroed) context.backend->zero(function, block.get(), bytes);
+  if (zeroed) zero(function, device, block.get(), bytes);
   return block;
+}
+
+void zero(const char* function, const Device& device, void* block, size_t bytes) {
+  const ContextScope scope(function, *device.context());
+  if (bytes > 0) device.context()->backend->zero(function, block, bytes);
 }
 
 void transfer(const char* function, const Argument& to, const Device* to_device,

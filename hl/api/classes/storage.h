@@ -10,6 +10,8 @@ namespace hl::detail {
 HL_API std::shared_ptr<void> allocate(const char* function, const Device& device, int64_t rows,
                                       int64_t cols, size_t element_size, bool zeroed);
 
+HL_API void zero(const char* function, const Device& device, void* block, size_t bytes);
+
 /// Copies between any two devices; a null one means host memory. The copy is done on return if
 /// either side is on the host, and otherwise in order with the work of both.
 HL_API void transfer(const char* function, const Argument& to, const Device* to_device,
