@@ -14,10 +14,10 @@ namespace {
 constexpr int kBlocks = tuning::kRandomBlocks;
 
 struct RandomTile {
-  uint64_t seed;
-  uint64_t first_block;
   alignas(64) uint32_t words[4][kBlocks];
   alignas(64) char values[4 * kBlocks * sizeof(double)];
+  uint64_t seed;
+  uint64_t first_block;
   int blocks;  // A multiple of kLanes.
 };
 

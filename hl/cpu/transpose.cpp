@@ -10,16 +10,7 @@ namespace hl::cpu {
 namespace {
 
 using detail::ceil_div;
-
-/// Rows and columns are those of `from`.
-struct TransposeTile {
-  void* to;
-  int64_t to_ld;
-  const void* from;
-  int64_t from_ld;
-  int64_t rows;
-  int64_t cols;
-};
+using TransposeTile = detail::TransposeBlock;
 
 template <class Word>
 struct TransposeKernel {

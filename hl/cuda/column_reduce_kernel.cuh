@@ -109,13 +109,13 @@ __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint3
 }
 
 /// Saves a thread's states with one store, if the destination allows. Returns whether it did.
-template <int Width, class R, class Dst>
-__device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, Dst* dst,
+template <int Width, class Dst, class R>
+__device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, uint32_t col,
                                     const typename R::State* states) {
   if constexpr (is_element_v<Dst> && sizeof(Dst) * Width <= kPackBytes) {
     using Results = Pack<Dst, Width>;
     if (reinterpret_cast<uintptr_t>(args.dst) % sizeof(Results) != 0) return false;
-    char* address = reinterpret_cast<char*>(dst);
+    char* address = static_cast<char*>(args.dst) + col * sizeof(Dst);
     auto values = (reduction.reads_old() ? Results::load(address) : Results{}).widen();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) {
@@ -175,10 +175,12 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
   }
   // With few rows there is nothing to merge, and results are a large part of the traffic.
   const bool finished = args.tile_packs.value == kBlockThreads && gridDim.y == 1;
-  const auto save = [&](auto* dst) {
-    return save_pack<kWidth>(reduction, args, dst + col, totals);
-  };
-  if (finished && first_col + tile_cols <= args.cols && with_dst<R>(args, save)) return;
+  if (finished && first_col + tile_cols <= args.cols &&
+      (stores_float_instead<R>(args)
+           ? save_pack<kWidth, compute_t<typename R::Dst>>(reduction, args, col, totals)
+           : save_pack<kWidth, typename R::Dst>(reduction, args, col, totals))) {
+    return;
+  }
   // A folded matrix has one tile, and each row of its states is `fold` rows of true columns.
   const uint32_t cols = args.fold > 1 ? args.true_cols.value : tile_cols;
   merge_rows(reduction, states, args.row_lanes * args.fold, cols);

@@ -98,24 +98,28 @@ class Round {
   int counts_[kPacks];
 };
 
-/// Returns body(dst), with dst a pointer to the destination's type.
-template <class R, class Body>
-__device__ HL_INLINE auto with_dst(const ReduceArgs& args, Body body) {
-  if constexpr (R::kDstMayBeFloat) {
-    if (args.dst_size == sizeof(float)) return body(static_cast<float*>(args.dst));
-  }
-  return body(static_cast<typename R::Dst*>(args.dst));
+template <class R>
+__device__ HL_INLINE bool stores_float_instead(const ReduceArgs& args) {
+  return R::kDstMayBeFloat && args.dst_size == sizeof(float);
+}
+
+template <class Dst, class R, class Count>
+__device__ HL_INLINE void save_as(R& reduction, void* results, int64_t index,
+                                  typename R::State state, Count count) {
+  Dst& dst = static_cast<Dst*>(results)[index];
+  compute_t<Dst> old{};
+  if (reduction.reads_old()) old = dst;
+  dst = reduction.save(old, state, static_cast<stl::make_signed_t<Count>>(count));
 }
 
 template <class R, class Count>
 __device__ HL_INLINE void save_result(R& reduction, const ReduceArgs& args, uint32_t result,
                                       typename R::State state, Count count) {
-  with_dst<R>(args, [&](auto* results) {
-    auto& dst = results[result * args.dst_step];
-    compute_t<typename R::Dst> old{};
-    if (reduction.reads_old()) old = dst;
-    dst = reduction.save(old, state, static_cast<stl::make_signed_t<Count>>(count));
-  });
+  using Dst = typename R::Dst;
+  const int64_t index = result * args.dst_step;
+  if (stores_float_instead<R>(args))
+    return save_as<compute_t<Dst>>(reduction, args.dst, index, state, count);
+  save_as<Dst>(reduction, args.dst, index, state, count);
 }
 
 /// Called by a whole block after it has written its partial states. True in the last of the blocks

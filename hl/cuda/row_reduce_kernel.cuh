@@ -17,7 +17,12 @@ HL_HOST_DEVICE constexpr tuning::Occupancy long_rows() {
 template <class R>
 HL_HOST_DEVICE constexpr int row_blocks(tuning::Occupancy wanted) {
   if (sizeof(typename R::State) > 16) return 2;
-  return sizeof(typename R::State) > 4 && wanted.blocks > 4 ? 4 : wanted.blocks;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+  constexpr bool kRoomForFour = true;  // Its multiprocessors hold only 1024 threads.
+#else
+  constexpr bool kRoomForFour = sizeof(typename R::State) > 4;
+#endif
+  return kRoomForFour && wanted.blocks > 4 ? 4 : wanted.blocks;
 }
 
 template <class State>
@@ -128,7 +133,7 @@ inline constexpr Fetch kUnalignedFetch =
 template <class R>
 __device__ HL_INLINE bool merge_parts(R& reduction, const ReduceArgs& args, uint32_t result,
                                       typename R::State& state) {
-  auto* partials = static_cast<typename R::State*>(args.partials) + result * gridDim.y;
+  auto* partials = static_cast<decltype(&state)>(args.partials) + result * gridDim.y;
   if (threadIdx.x == 0) partials[blockIdx.y] = state;
   if (!last_part_to_finish(args)) return false;
   state = reduction.init();

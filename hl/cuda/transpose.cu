@@ -12,14 +12,8 @@
 namespace hl::gpu {
 namespace {
 
-/// Rows and columns are those of `from`, counted in cells; leading dimensions are in words.
-struct TransposeArgs {
-  void* to;
-  int64_t to_ld;
-  const void* from;
-  int64_t from_ld;
-  int64_t rows;
-  int64_t cols;
+/// Rows and columns count cells, and leading dimensions words.
+struct TransposeArgs : detail::TransposeBlock {
   Divisor tiles_down;
 };
 
@@ -120,8 +114,8 @@ void transpose_tiles(const detail::Transposition& job) {
   const int64_t down = detail::ceil_div(rows, 1 << (LogTile - log_cols));
   const Grid grid{narrow(down * detail::ceil_div(cols, 1 << log_cols)), 1, kBlockThreads};
   TransposeArgs args{
-      job.out.data, job.out.ld / Cell::kSide, job.x.data, job.x.ld / Cell::kSide, rows,
-      cols,         Divisor::of(narrow(down))};
+      {job.out.data, job.out.ld / Cell::kSide, job.x.data, job.x.ld / Cell::kSide, rows, cols},
+      Divisor::of(narrow(down))};
   launch(job.function,
          kernel_for<Cell, LogTile>(log_cols, std::make_integer_sequence<int, LogTile + 1>{}), grid,
          args);

@@ -28,6 +28,16 @@ struct RandomFill {
   }
 };
 
+/// What a kernel transposes. Rows and columns are those of `from`.
+struct TransposeBlock {
+  void* to;
+  int64_t to_ld;
+  const void* from;
+  int64_t from_ld;
+  int64_t rows;
+  int64_t cols;
+};
+
 struct Transposition {
   const char* function;
   hl_view out;

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "hl/core/argument.h"
 #include "hl/runtime/stream.h"
@@ -56,8 +57,9 @@ class Backend {
   virtual int gpu() const = 0;
   virtual gpu::Stream own_stream() const = 0;
 
-  /// Makes the device the thread's current one. leave() takes the result, and undoes that.
-  virtual void* enter(const char* function) = 0;
+  /// Makes the device the thread's current one. Unless it gives nothing, leave() takes
+  /// the result and undoes that.
+  virtual std::optional<void*> enter(const char* function) = 0;
   virtual void leave(void* previous) noexcept = 0;
 
   /// All but `name` and `gpu`.
@@ -80,8 +82,8 @@ class Backend {
   /// Waits for the stream first.
   virtual void trim(const char* function) = 0;
 
-  /// Refuses a matrix that the device is known not to reach.
-  virtual void check_reachable(const char* function, const Argument& matrix) = 0;
+  /// Whether the device can use the matrix's first element. Throws if it is known not to.
+  virtual bool reaches(const char* function, const Argument& matrix) = 0;
   virtual void copy(const char* function, ByteRows rows) = 0;
   virtual void zero(const char* function, void* block, size_t bytes) = 0;
 };

@@ -14,6 +14,16 @@ struct hl_context {
 
   hl::Place place() const { return gpu < 0 ? hl::Place::cpu : hl::Place::gpu; }
 
+  /// A kernel that is given a host pointer ends the CUDA context for the whole process. Asking CUDA
+  /// is slow, so each answer is kept for the 2 MiB around the address.
+  void check_reachable(const char* function, const hl::detail::Argument& matrix) {
+    const uintptr_t region = (reinterpret_cast<uintptr_t>(matrix.data) >> 21) + 1;
+    std::atomic<uintptr_t>& known = reachable_regions_[region % std::size(reachable_regions_)];
+    if (known.load(std::memory_order_relaxed) != region && backend->reaches(function, matrix)) {
+      known.store(region, std::memory_order_relaxed);
+    }
+  }
+
   void set_stream(const char* function, hl::gpu::Stream next);
 
   /// Later work starts after what `other` has queued.
@@ -36,6 +46,9 @@ struct hl_context {
     std::mutex mutex;
     std::shared_ptr<void> value;
   } blas;
+
+ private:
+  std::atomic<uintptr_t> reachable_regions_[1021] = {};
 };
 
 namespace hl::detail {

@@ -36,7 +36,7 @@ class Backend : public detail::Backend {
  public:
   int gpu() const override { return -1; }
   gpu::Stream own_stream() const override { return nullptr; }
-  void* enter(const char* /*function*/) override { return nullptr; }
+  std::optional<void*> enter(const char* /*function*/) override { return {}; }
   void leave(void* /*previous*/) noexcept override {}
 
   hl_device_info info(const char* /*function*/) override {
@@ -73,7 +73,9 @@ class Backend : public detail::Backend {
   }
   void trim(const char* /*function*/) override { pool_.trim(); }
 
-  void check_reachable(const char* /*function*/, const detail::Argument& /*matrix*/) override {}
+  bool reaches(const char* /*function*/, const detail::Argument& /*matrix*/) override {
+    return true;
+  }
 
   void copy(const char* /*function*/, detail::ByteRows rows) override { rows.copy_on_host(); }
 

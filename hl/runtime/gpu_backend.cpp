@@ -1,6 +1,5 @@
 // A CUDA device as a context's device.
 
-#include <atomic>
 #include <unordered_set>
 #include <vector>
 
@@ -84,7 +83,10 @@ class Backend : public detail::Backend {
 
   int gpu() const override { return primary_.device(); }
   Stream own_stream() const override { return own_stream_; }
-  void* enter(const char* function) override { return primary_.enter(function); }
+  std::optional<void*> enter(const char* function) override {
+    CUcontext previous = primary_.enter(function);
+    return previous != primary_.handle() ? std::optional<void*>(previous) : std::nullopt;
+  }
   void leave(void* previous) noexcept override { primary_.leave(static_cast<CUcontext>(previous)); }
 
   hl_device_info info(const char* function) override {
@@ -165,22 +167,15 @@ class Backend : public detail::Backend {
     pools_->trim(function);
   }
 
-  // A kernel that is given a host pointer ends the CUDA context for the whole process. Asking CUDA
-  // is slow, so each answer is kept for the pages around the address.
-  void check_reachable(const char* function, const detail::Argument& matrix) override {
-    const auto pages = reinterpret_cast<uintptr_t>(matrix.data) >> 21;
-    std::atomic<uintptr_t>& known = reachable_pages_[pages % std::size(reachable_pages_)];
-    if (known.load(std::memory_order_relaxed) == pages + 1) return;
+  bool reaches(const char* function, const detail::Argument& matrix) override {
     cudaPointerAttributes attributes{};
     check(function, cudaPointerGetAttributes(&attributes, matrix.data));
     const bool host = attributes.type == cudaMemoryTypeUnregistered;
-    if (host ? reaches_any_host_memory_ != 0 : attributes.devicePointer != nullptr) {
-      known.store(pages + 1, std::memory_order_relaxed);
-    } else if (!capturing(function)) {  // What a graph allocates has no memory behind it yet.
-      detail::fail(function, text(matrix.names->data, " is ", matrix.data, ", which cuda:", gpu(),
-                                  " cannot reach: it is ",
-                                  host ? "host memory, or freed" : "on another device"));
-    }
+    if (host ? reaches_any_host_memory_ != 0 : attributes.devicePointer != nullptr) return true;
+    if (capturing(function)) return false;  // What a graph allocates has no memory behind it yet.
+    detail::fail(function, text(matrix.names->data, " is ", matrix.data, ", which cuda:", gpu(),
+                                " cannot reach: it is ",
+                                host ? "host memory, or freed" : "on another device"));
   }
 
   void copy(const char* function, detail::ByteRows rows) override { copy_rows(function, rows); }
@@ -205,7 +200,6 @@ class Backend : public detail::Backend {
   std::vector<void*> unfreed_;
   cudaStream_t own_stream_ = nullptr;
   int reaches_any_host_memory_ = 0;
-  std::atomic<uintptr_t> reachable_pages_[1021] = {};
 };
 
 int device_with_most_free_memory(const char* function, int count) {

@@ -14,20 +14,18 @@ thread_local bool in_profiled_op = false;
 ContextScope::ContextScope(const char* function, hl_context& context) : context_(context) {
   if (context.gpu >= 0) {
     previous_device_ = context.backend->enter(function);
-    previous_target_ =
-        std::exchange(gpu::target(), {context.stream.load(std::memory_order_relaxed), context.gpu});
+    target_ = &gpu::target();
+    previous_target_ = *target_;
+    *target_ = {context.stream.load(std::memory_order_relaxed), context.gpu};
   } else if (const int threads = context.threads.load(std::memory_order_relaxed); threads != 0) {
     previous_threads_ = cpu::exchange_threads(threads);
   }
 }
 
 ContextScope::~ContextScope() {
-  if (context_.gpu >= 0) {
-    gpu::target() = previous_target_;
-    context_.backend->leave(previous_device_);
-  } else if (previous_threads_ >= 0) {
-    cpu::exchange_threads(previous_threads_);
-  }
+  if (target_ != nullptr) *target_ = previous_target_;
+  if (previous_device_) context_.backend->leave(*previous_device_);
+  if (previous_threads_ >= 0) cpu::exchange_threads(previous_threads_);
 }
 
 OpScope::OpScope(const char* function, hl_context& context)

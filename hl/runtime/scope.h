@@ -1,6 +1,8 @@
 // Runs the engines as a context says. They know only the calling thread's settings.
 #pragma once
 
+#include <optional>
+
 #include "hl/core/c_types.h"
 #include "hl/runtime/gpu_device.h"
 
@@ -18,7 +20,8 @@ class HL_API ContextScope {
   hl_context& context_;
 
  private:
-  void* previous_device_ = nullptr;
+  std::optional<void*> previous_device_;
+  gpu::Target* target_ = nullptr;  // The thread's, if it was changed.
   gpu::Target previous_target_;
   int previous_threads_ = -1;  // -1 if they were left alone.
 };

@@ -19,7 +19,7 @@ TEST_P(Memory, BlocksAreCountedKeptAndTrimmed) {
   for (const hl_memory_kind kind : {HL_MEMORY_DEVICE, HL_MEMORY_PINNED}) {
     const auto allocate = kind == HL_MEMORY_DEVICE ? hl_alloc : hl_alloc_pinned;
     void* large = nullptr;
-    void* small = &large;
+    void* small = ctx();
     HL_ASSERT_OK(allocate(ctx(), &small, 0));
     EXPECT_EQ(small, nullptr);
     HL_ASSERT_OK(hl_free(ctx(), small));
@@ -69,7 +69,7 @@ TEST_P(Memory, RunningOutStatesTheSizesAndHarmsNothing) {
   HL_ASSERT_OK(hl_alloc(ctx(), &block, 4004));
   const size_t total = device().context().info().total_bytes;
   for (const size_t bytes : {on_gpu() ? total : size_t{1} << 50, size_t{1} << 50, SIZE_MAX}) {
-    void* vast = &block;
+    void* vast = block;
     EXPECT_TRUE(
         refused(hl_alloc(ctx(), &vast, bytes),
                 detail::text("hl_alloc: out of memory: ", bytes, " bytes were asked for on ",

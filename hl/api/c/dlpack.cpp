@@ -104,17 +104,16 @@ hl_status hl_view_to_dlpack(hl_context* ctx, DLManagedTensor** out, hl_view view
     HL_REQUIRE(out) = nullptr;
     check_matrix(function, hl::detail::argument_of(function, view, kViewNames), true);
     const int gpu = HL_REQUIRE(ctx).gpu;
-    auto* exported = new Exported{
-        {}, {view.rows, view.cols}, {view.rows > 1 ? view.ld : view.cols, 1}, release, owner};
-    exported->managed = {{view.data,
-                          {gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)},
-                          2,
-                          kTypes[view.dtype],
-                          exported->shape,
-                          exported->strides,
-                          0},
-                         exported,
-                         delete_exported};
+    const DLDevice device{gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)};
+    const DLTensor tensor{view.data, device, 2, kTypes[view.dtype], nullptr, nullptr, 0};
+    auto* exported = new Exported{{tensor, nullptr, delete_exported},
+                                  {view.rows, view.cols},
+                                  {view.rows > 1 ? view.ld : view.cols, 1},
+                                  release,
+                                  owner};
+    exported->managed.dl_tensor.shape = exported->shape;
+    exported->managed.dl_tensor.strides = exported->strides;
+    exported->managed.manager_ctx = exported;
     *out = &exported->managed;
   });
 }

@@ -18,7 +18,7 @@ OpCall::OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* n
   for (int i = 0; i < count; ++i) {
     const detail::Argument& matrix = arguments[i] = argument_of(function, *views[i], names[i]);
     if (place == Place::gpu && matrix.data != nullptr && !matrix.empty()) {
-      context.backend->check_reachable(function, matrix);
+      context.check_reachable(function, matrix);
     }
   }
 }

@@ -25,10 +25,21 @@ std::shared_ptr<hl_context> open_default() {
   return first != nullptr ? first : open(detail::device_name(gpu));
 }
 
+// cudaDeviceReset() ends a context.
+bool has_ended(hl_context& context) {
+  try {
+    const detail::ContextScope scope("", context);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 std::shared_ptr<hl_context> default_context() {
   if (thread_ending) return open_default();
-  if (thread_default.context == nullptr) thread_default.context = open_default();
-  return thread_default.context;
+  std::shared_ptr<hl_context>& context = thread_default.context;
+  if (context == nullptr || has_ended(*context)) context = open_default();
+  return context;
 }
 
 }  // namespace

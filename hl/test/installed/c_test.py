@@ -51,7 +51,11 @@ int main(int argc, char**) {
   hl_event_create(late.context, &late.event);
   hl_trim(nullptr);
 #ifdef __CUDACC__
-  if (argc > 1) cudaDeviceReset();
+  if (argc > 1) {
+    cudaDeviceReset();
+    if (global.device().gpu() >= 0 && hl_synchronize(late.context) != HL_ERROR_DEVICE) return 2;
+    if (hl::all_sum(hl::Vector<float>{1, 2}) != 3) return 3;
+  }
 #endif
   return argc > 2;
 }
