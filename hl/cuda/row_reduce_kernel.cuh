@@ -124,16 +124,15 @@ __global__ void __launch_bounds__(kBlockThreads, row_blocks<R>(tuning::kShortRow
 }
 
 /// Two or four narrow loads take half the registers of a shifted pair, and hit the same lines.
-template <class R>
-inline constexpr Fetch kUnalignedFetch =
-    is_16_bit_v<typename R::Element> ? Fetch::shifted : Fetch::lanes;
+template <class R, class Element = typename R::Element>
+inline constexpr Fetch kUnalignedFetch = is_16_bit_v<Element> ? Fetch::shifted : Fetch::lanes;
 
 /// For a result that gridDim.y blocks share, each with its state in its first thread. True in the
 /// last to finish, whose first thread then has the total.
 template <class R>
 __device__ HL_INLINE bool merge_parts(R& reduction, const ReduceArgs& args, uint32_t result,
                                       typename R::State& state) {
-  auto* partials = static_cast<decltype(&state)>(args.partials) + result * gridDim.y;
+  auto* partials = static_cast<typename R::State*>(args.partials) + result * gridDim.y;
   if (threadIdx.x == 0) partials[blockIdx.y] = state;
   if (!last_part_to_finish(args)) return false;
   state = reduction.init();
