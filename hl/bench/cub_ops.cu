@@ -68,14 +68,14 @@ struct Ops {
   }
 
   static int count(const Operands& o) {
-    if (int64_t{o.rows} * o.ld > INT_MAX || o.out_ld != o.cols) {
-      throw Error("the CUB benchmark takes packed outputs and fewer than 2^31 elements");
-    }
+    if (int64_t{o.rows} * o.ld > INT_MAX)
+      throw Error("the CUB benchmark takes under 2^31 elements");
     return o.rows * o.cols;
   }
 
   template <class F, class... Iterator>
   static void transform(const Operands& o, Iterator... inputs) {
+    if (o.out_ld != o.cols) throw Error("the CUB benchmark takes packed outputs");
     HL_CHECK_CUDA(cub::DeviceTransform::Transform(::cuda::std::make_tuple(inputs...),
                                                   static_cast<T*>(o.out), count(o),
                                                   Returning<T, F>{}, gpu::stream()));

@@ -89,7 +89,10 @@ class Backend : public detail::Backend {
 
 }  // namespace
 
-size_t total_bytes() { return bytes_in(_SC_PHYS_PAGES); }
+size_t total_bytes() {
+  static const size_t total = bytes_in(_SC_PHYS_PAGES);  // Asking is a system call.
+  return total;
+}
 
 std::unique_ptr<detail::Backend> open_backend() { return std::make_unique<Backend>(); }
 
