@@ -28,6 +28,7 @@ include(cmake/Targets.cmake)
 
 hl_prepare_compilers()
 add_subdirectory(hl)
+add_subdirectory(hl/parity)
 include(cmake/Install.cmake)
 
 if(HL_BUILD_PROGRAMS OR HL_BUILD_TESTS)

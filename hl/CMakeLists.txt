@@ -9,6 +9,10 @@ add_library(hl::hl ALIAS hl)
 hl_dual_sources(hl
   api/c/spread_ops.cu
   api/c/extreme_ops.cu
+  api/c/bias_ops.cu
+  api/c/gated_ops.cu
+  api/c/backward_ops.cu
+  api/c/forward_ops.cu
   api/c/sum_ops.cu
   api/c/scaled_sum_ops.cu
   api/c/math_ops.cu
@@ -27,12 +31,14 @@ target_sources(hl PRIVATE
   api/classes/device.cpp
   api/classes/operand.cpp
   api/classes/storage.cpp
+  core/bias_layout.cpp
   core/messages.cpp
   core/overlap.cpp
   core/product_layout.cpp
   cpu/apply.cpp
   cpu/blas.cpp
   cpu/column_reduce.cpp
+  cpu/producer.cpp
   cpu/product.cpp
   cpu/random.cpp
   cpu/reducer.cpp

@@ -59,6 +59,20 @@ def main() -> None:
         8,
     )
     fit(
+        "the same, for a significand near 1",
+        lambda u: (math.log1p(u) - u) / (u * u),
+        lambda u: abs(u * u / math.log1p(u)),
+        (0.5**0.5 - 1, 2**0.5 - 1),
+        8,
+    )
+    fit(
+        "(tanh(x) - x) / x^3 in s = x^2",
+        lambda s: (math.tanh(s**0.5) / s**0.5 - 1) / s,
+        lambda s: s,
+        (1e-4, 0.36),
+        4,
+    )
+    fit(
         "erfc(a) exp(a^2) / t in s = t - 1/2",
         lambda s: scaled_erfc(s + 0.5),
         lambda s: 1 / scaled_erfc(s + 0.5),

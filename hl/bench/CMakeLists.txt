@@ -10,7 +10,7 @@ function(hl_bench_program name)
 endfunction()
 
 hl_bench_program(hl_bench)
-hl_dual_sources(hl_bench hl_ops.cu)
+hl_dual_sources(hl_bench hl_ops.cu user_activations.cu)
 install(TARGETS hl_bench)
 
 # What libhl adds to a template, or to a bare call of a library.

@@ -41,9 +41,9 @@ hl_view layout_of(Extent extent, Shape shape, int ld, hl_dtype dtype) {
   return {nullptr, 1, 1, 1, dtype};
 }
 
-// The C library takes a slow path where the result is NaN.
+// Half of their results would otherwise be NaN.
 bool needs_positive_inputs(const Op& op) {
-  return op.name == "log" || op.name == "pow" || op.name == "pow_scalar";
+  return std::regex_match(op.name, std::regex("(log|sqrt|pow)(_backward|_scalar)?"));
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ Shape parse_shape(const std::string& text) {
 Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, bool pad_output)
     : device_(device), op_(op), shape_(shape) {
   for (const Extent extent : op.operands) {
-    const bool output = arrays_.empty();
+    const bool output = static_cast<int>(arrays_.size()) < op.outputs();
     const bool index = output && op.in_libhl != nullptr && op.in_libhl->gives_index();
     const hl_view view = layout_of(extent, shape, output && !pad_output ? shape.cols : shape.ld,
                                    index ? HL_I32 : dtype);
@@ -79,7 +79,8 @@ Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, b
   }
   sets_ = device.sets_for(bytes_);
   // The inputs' seeds count from 0.
-  for (size_t i = 0; i < arrays_.size(); ++i) allocate(arrays_[i], i == 0 ? 3 : i - 1);
+  const size_t outputs = op.outputs();
+  for (size_t i = 0; i < arrays_.size(); ++i) allocate(arrays_[i], i < outputs ? 3 : i - outputs);
 }
 
 void Cell::allocate(Array& array, uint32_t seed) const {
@@ -95,11 +96,12 @@ void Cell::allocate(Array& array, uint32_t seed) const {
   });
 }
 
-std::vector<double> Cell::scalars() const {
+std::vector<double> Cell::scalars(hl_activation_kind activation) const {
   std::map<std::string, double> nonzero = {{"value", 1.5}, {"alpha", 1.5}, {"low", -1}, {"high", 1},
                                            {"stddev", 1},  {"p", 0.5},     {"count", 1}};
   // Elsewhere beta would make the op read its output.
   if (detail::maps(op_.in_libhl->kind)) nonzero["beta"] = 0.5;
+  if (op_.in_libhl->takes_activation()) nonzero.insert({{"f", activation}, {"beta", 0.5}});
   std::vector<double> values;
   values.reserve(op_.in_libhl->scalars.size());
   for (const std::string& name : op_.in_libhl->scalars) values.push_back(nonzero[name]);
@@ -113,23 +115,23 @@ harness::TimedCall Cell::call(Run run) const {
   };
 }
 
-harness::TimedCall Cell::call_via_c() const {
+harness::TimedCall Cell::call_via_c(hl_activation_kind activation) const {
   std::vector<hl_view> views;
   for (int set = 0; set < sets_; ++set) {
     for (const Array& array : arrays_) views.push_back(array.of(set));
   }
-  return [this, views, scalars = scalars(), ctx = device_.context().context()](int set) {
+  return [this, views, scalars = scalars(activation), ctx = device_.context().context()](int set) {
     detail::check(op_.in_libhl->via_c(ctx, &views[set * arrays_.size()], scalars.data()));
   };
 }
 
-harness::TimedCall Cell::call_via_class() const {
+harness::TimedCall Cell::call_via_class(hl_activation_kind activation) const {
   std::vector<Out> operands;
   for (int set = 0; set < sets_; ++set) {
     for (const Array& array : arrays_)
       operands.push_back(harness::as_operand(array.of(set), device_.context()));
   }
-  return [this, operands, scalars = scalars()](int set) {
+  return [this, operands, scalars = scalars(activation)](int set) {
     op_.in_libhl->via_class(&operands[set * arrays_.size()], scalars.data());
   };
 }

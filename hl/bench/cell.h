@@ -25,8 +25,9 @@ class Cell {
   int sets() const { return sets_; }
 
   harness::TimedCall call(Run run) const;
-  harness::TimedCall call_via_c() const;
-  harness::TimedCall call_via_class() const;
+  /// `activation` is for an op that takes one.
+  harness::TimedCall call_via_c(hl_activation_kind activation) const;
+  harness::TimedCall call_via_class(hl_activation_kind activation) const;
 
   /// Up to `count` results from the first set: result i * results / count, for each i.
   std::vector<double> sample(int count) const;
@@ -46,7 +47,7 @@ class Cell {
   };
 
   void allocate(Array& array, uint32_t seed) const;
-  std::vector<double> scalars() const;
+  std::vector<double> scalars(hl_activation_kind activation) const;
 
   harness::Device& device_;
   Op op_;

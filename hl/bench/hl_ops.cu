@@ -1,5 +1,7 @@
 // Ops through hl's templates: those that libhl lacks, and some of its own to compare it with.
 
+#include <hl_activation.h>
+
 #include <map>
 
 #include "hl/bench/formulas.h"
@@ -59,8 +61,8 @@ struct Ops {
       runs.insert({
           {"sigmoid", of_x<binary::sigmoid>},
           {"tanh", of_x<binary::tanh>},
-          {"gelu", of_x<Gelu>},
-          {"mish", of_x<Mish>},
+          {"gelu", of_x<Forward<activation::gelu>>},
+          {"mish", of_x<Forward<activation::mish>>},
           {"custom", of_x_and_y<Custom>},
           {"row_log_sum_exp", by_row<aggregate::log_sum_exp>},
           {"col_variance", by_column<aggregate::variance>},
@@ -73,6 +75,7 @@ struct Ops {
 }  // namespace
 
 Run find_op(const std::string& name, hl_dtype dtype, [[maybe_unused]] Place place) {
+  if (const Run run = find_user_activation(name, dtype, place)) return run;
   return detail::with_type(dtype, [&](auto element) -> Run {
     using T = decltype(element);
 #ifdef __CUDACC__

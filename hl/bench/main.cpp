@@ -12,6 +12,7 @@
 DEFINE_string(device, "auto", "cpu, cuda, or auto: the GPU if there is one");
 DEFINE_string(ops, "sigmoid,bias_add,custom,row_sum,col_sum,row_dot", "ops, or all");
 DEFINE_string(via, "c", "how to call an op that libhl has: c, class or template");
+DEFINE_string(activation, "silu", "for the ops that take one");
 DEFINE_string(dtypes, "float32", "any of float32, float64, float16, bfloat16 and int32");
 DEFINE_string(shapes, "128x256,1024x1024,4096x4096,8191x4099/4111,4000000x7,7x4000000",
               "ROWSxCOLS, or ROWSxCOLS/LD to give the inputs a leading dimension");
@@ -75,7 +76,7 @@ void print_header(const harness::Device& device) {
     std::printf("op,device,dtype,rows,cols,ld,threads,bytes,us,ceiling_us%s\n",
                 FLAGS_samples > 0 ? ",samples" : "");
   } else {
-    std::printf("%s\n%-20s %-9s %10s %10s %10s %11s %11s %9s %8s\n", device.description().c_str(),
+    std::printf("%s\n%-28s %-9s %10s %10s %10s %11s %11s %9s %8s\n", device.description().c_str(),
                 "op", "dtype", "rows", "cols", "ld", "us", "ceiling_us", "/ceiling", "GB/s");
   }
 }
@@ -92,7 +93,7 @@ void print_row(const Op& op, hl_dtype dtype, Shape shape, const Cell& cell, Timi
     }
     std::printf("\n");
   } else {
-    std::printf("%-20s %-9s %10d %10d %10d %11.3f %11.3f %9.2f %8.1f\n", op.name.c_str(),
+    std::printf("%-28s %-9s %10d %10d %10d %11.3f %11.3f %9.2f %8.1f\n", op.name.c_str(),
                 detail::name_of(dtype), shape.rows, shape.cols, shape.ld, timing.us,
                 timing.ceiling_us, timing.us / timing.ceiling_us, bytes / timing.us / 1e3);
   }
@@ -104,6 +105,7 @@ void run_cells() {
       FLAGS_ops == "all" ? memory_bound_ops() : parse_list("ops", FLAGS_ops, op_named);
   const std::vector<hl_dtype> dtypes = parse_list("dtypes", FLAGS_dtypes, dtype_named);
   const std::vector<Shape> shapes = parse_list("shapes", FLAGS_shapes, parse_shape);
+  const hl_activation_kind activation = activation_named(FLAGS_activation);
   if (FLAGS_format != "table" && FLAGS_format != "csv") {
     throw Error("--format is \"" + FLAGS_format + "\"; it must be table or csv");
   }
@@ -129,7 +131,7 @@ void run_cells() {
         const Cell cell(*device, op, dtype, shape, FLAGS_pad_outputs);
         harness::TimedCall call = cell.call(run);
         if (goes_to_libhl(op, dtype))
-          call = FLAGS_via == "c" ? cell.call_via_c() : cell.call_via_class();
+          call = FLAGS_via == "c" ? cell.call_via_c(activation) : cell.call_via_class(activation);
         print_row(op, dtype, shape, cell, time_cell(*device, cell, call));
       }
     }

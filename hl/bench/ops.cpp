@@ -21,6 +21,9 @@ std::vector<Extent> extents_of(const harness::TableOp& op) {
   if (op.kind == OpKind::vector_product)
     return {Extent::per_row, Extent::matrix, Extent::per_column};
   std::vector<Extent> extents(op.views.size(), Extent::matrix);
+  for (size_t i = 0; i < extents.size(); ++i) {
+    if (op.views[i] == "bias" || op.views[i] == "dbias") extents[i] = Extent::per_column;
+  }
   if (op.kind == OpKind::by_row) extents[0] = Extent::per_row;
   if (op.kind == OpKind::by_column) extents[0] = Extent::per_column;
   if (op.kind == OpKind::whole) extents[0] = Extent::one;
@@ -37,10 +40,14 @@ std::vector<Op> list_ops() {
       ops.end(),
       {{"bias_add", {kMatrix, kMatrix, Extent::per_column}, harness::find_table_op("add")},
        {"row_scale", {kMatrix, kMatrix, Extent::per_row}, harness::find_table_op("multiply")},
-       {"gelu", {kMatrix, kMatrix}, nullptr},
-       {"mish", {kMatrix, kMatrix}, nullptr},
        {"custom", {kMatrix, kMatrix, kMatrix}, nullptr},
        {"row_log_sum_exp", {Extent::per_row, kMatrix}, nullptr}});
+  for (const std::string name :
+       {"user_serf", "user_logish", "user_mish", "user_swish", "user_gelu"}) {
+    ops.insert(ops.end(), {{name, {kMatrix, kMatrix}, nullptr},
+                           {name + "_backward", {kMatrix, kMatrix, kMatrix}, nullptr},
+                           {name + "_backward_by_hand", {kMatrix, kMatrix, kMatrix}, nullptr}});
+  }
   return ops;
 }
 
@@ -49,6 +56,12 @@ std::vector<Op> list_ops() {
 hl_dtype dtype_named(const std::string& name) {
   return static_cast<hl_dtype>(
       position_named("dtype", name, detail::kDtypeNames, [](const char* known) { return known; }));
+}
+
+hl_activation_kind activation_named(const std::string& name) {
+  return static_cast<hl_activation_kind>(
+      position_named("activation", name, harness::activation_names(),
+                     [](const std::string& known) { return known; }));
 }
 
 const std::vector<Op>& all_ops() {

@@ -7,14 +7,17 @@
 namespace hl::bench {
 
 hl_dtype dtype_named(const std::string& name);
+hl_activation_kind activation_named(const std::string& name);
 
 /// An operand's shape, in a cell of rows x cols. `square` is cols x cols.
 enum class Extent { matrix, per_row, per_column, one, transposed, square };
 
 struct Op {
   std::string name;
-  std::vector<Extent> operands;      // The output comes first.
+  std::vector<Extent> operands;      // The outputs come first.
   const harness::TableOp* in_libhl;  // Null for an op that only a user's functor gives.
+
+  int outputs() const { return in_libhl != nullptr ? in_libhl->outputs : 1; }
 };
 
 const std::vector<Op>& all_ops();
@@ -35,6 +38,9 @@ using Run = void (*)(const Operands&);
 
 /// The implementation that is compiled into this program, or null if it has none.
 Run find_op(const std::string& name, hl_dtype dtype, Place place);
+
+/// The part of hl's that has the ops named user_..., in float32 and bfloat16.
+Run find_user_activation(const std::string& name, hl_dtype dtype, Place place);
 
 /// Whether the program is hl's own, and not a peer's.
 bool times_libhl();

@@ -26,6 +26,37 @@ typedef struct {
   hl_dtype dtype;
 } hl_view;
 
+typedef enum {
+  HL_ACTIVATION_LINEAR = 0,
+  HL_ACTIVATION_RELU = 1,
+  HL_ACTIVATION_BOUNDED_RELU = 2,
+  HL_ACTIVATION_LEAKY_RELU = 3,
+  HL_ACTIVATION_ELU = 4,
+  HL_ACTIVATION_SELU = 5,
+  HL_ACTIVATION_SIGMOID = 6,
+  HL_ACTIVATION_HARD_SIGMOID = 7,
+  HL_ACTIVATION_TANH = 8,
+  HL_ACTIVATION_SCALED_TANH = 9,
+  HL_ACTIVATION_SOFTPLUS = 10,
+  HL_ACTIVATION_SOFTSIGN = 11,
+  HL_ACTIVATION_GELU = 12,
+  HL_ACTIVATION_GELU_TANH = 13,
+  HL_ACTIVATION_SILU = 14,
+  HL_ACTIVATION_MISH = 15,
+  HL_ACTIVATION_HARD_SWISH = 16,
+  HL_ACTIVATION_ABS = 17,
+  HL_ACTIVATION_SQUARE = 18,
+  HL_ACTIVATION_EXP = 19,
+  HL_ACTIVATION_LOG = 20,
+  HL_ACTIVATION_SQRT = 21
+} hl_activation_kind;
+
+/* An activation, with the parameters that its own function takes, in order. Others are ignored. */
+typedef struct {
+  hl_activation_kind kind;
+  double alpha, beta;
+} hl_activation;
+
 typedef struct hl_context hl_context;
 typedef struct hl_event hl_event;
 

@@ -19,31 +19,43 @@ struct Math;
 
 namespace detail {
 
+// long double serves references on the host. A GPU has none.
+#ifdef __CUDA_ARCH__
+#define HL_LONG(name) name
+#else
+#define HL_LONG(name) name##l
+#endif
+
 template <class T>
-struct LibraryMath {
-#define HL_DEFINE(name)                         \
-  HL_HOST_DEVICE static HL_INLINE T name(T x) { \
-    if constexpr (stl::is_same_v<T, float>) {   \
-      return ::name##f(x);                      \
-    } else {                                    \
-      return ::name(x);                         \
-    }                                           \
+struct CLibrary {
+#define HL_DEFINE(name)                               \
+  template <class... Same>                            \
+  HL_HOST_DEVICE static HL_INLINE T name(Same... x) { \
+    if constexpr (stl::is_same_v<T, float>) {         \
+      return ::name##f(x...);                         \
+    } else if constexpr (stl::is_same_v<T, double>) { \
+      return ::name(x...);                            \
+    } else {                                          \
+      return ::HL_LONG(name)(x...);                   \
+    }                                                 \
   }
   HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
   HL_DEFINE(fabs)
+  HL_DEFINE(pow)
 #undef HL_DEFINE
+#undef HL_LONG
+};
 
-  HL_HOST_DEVICE static HL_INLINE T abs(T x) { return fabs(x); }
+template <class T>
+struct LibraryMath : CLibrary<T> {
+  HL_HOST_DEVICE static HL_INLINE T abs(T x) { return CLibrary<T>::fabs(x); }
 
-  HL_HOST_DEVICE static HL_INLINE T pow(T x, T y) {
-    if constexpr (stl::is_same_v<T, float>) {
-      return ::powf(x, y);
-    } else {
-      return ::pow(x, y);
-    }
-  }
+#ifndef __CUDA_ARCH__
+  // g++ would join the sine and cosine of one angle into a call that it cannot vectorise.
+  HL_HOST_DEVICE static HL_INLINE T cos(T x) { return CLibrary<T>::cos(x + T{0}); }
+#endif
 
-  HL_HOST_DEVICE static HL_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
+  HL_HOST_DEVICE static HL_INLINE T rsqrt(T x) { return 1 / Math<T>::sqrt(x); }
 
   // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
   HL_HOST_DEVICE static HL_INLINE bool isnan(T x) { return x != x; }
@@ -63,6 +75,10 @@ struct LibraryMath {
     return Math<T>::quick_divide(x < 0 ? e : T{1}, 1 + e);
   }
 
+  HL_HOST_DEVICE static HL_INLINE T normal_cdf(T x) {
+    return Math<T>::erfc(T(-0.70710678118654752) * x) / 2;
+  }
+
   HL_HOST_DEVICE static HL_INLINE T softplus(T x) {
     return (x > 0 ? x : T{0}) + Math<T>::log1p_unit(Math<T>::decay(x));
   }
@@ -77,7 +93,13 @@ struct LibraryMath {
   }
 
   // For u in [0, 1].
-  HL_HOST_DEVICE static HL_INLINE T log1p_unit(T u) { return log1p(u); }
+  HL_HOST_DEVICE static HL_INLINE T log1p_unit(T u) { return Math<T>::log1p(u); }
+
+  // exp(-scale * x * x), for a scale of 1 or 1/2.
+  HL_HOST_DEVICE static HL_INLINE T gaussian(T x, T scale) { return Math<T>::exp(-scale * x * x); }
+
+  // tanh(x), for a caller that already has 1 - |tanh(x)|.
+  HL_HOST_DEVICE static HL_INLINE T tanh_given(T x, T /*gap*/) { return Math<T>::tanh(x); }
 };
 
 // The type that a function of A and B computes in. An integer follows a float beside it.
@@ -90,10 +112,31 @@ template <>
 struct Math<double> : detail::LibraryMath<double> {};
 
 template <>
+struct Math<long double> : detail::LibraryMath<long double> {};
+
+template <>
 struct Math<float> : detail::LibraryMath<float> {
   HL_HOST_DEVICE static HL_INLINE float log1p_unit(float u) { return detail::log1p_unit(u); }
 
+  HL_HOST_DEVICE static HL_INLINE float tanh_given(float x, float gap) {
+    const float near_zero = detail::tanh_near_zero(x);
+    return abs(x) < 0.6F ? near_zero : ::copysignf(1 - gap, x);
+  }
+
+  HL_HOST_DEVICE static HL_INLINE float normal_cdf(float x) {
+    const float t = quick_divide(1, 1 + 0.353553391F * detail::gaussian_reach(x, 0.5F));
+    const float tail = 0.5F * detail::erfc_over_gaussian(t) * gaussian(x, 0.5F);
+    return x < 0 ? tail : 1 - tail;
+  }
+
 #ifdef __CUDA_ARCH__
+  // exp amplifies the rounding of the square, which a fused multiply-add recovers.
+  HL_HOST_DEVICE static HL_INLINE float gaussian(float x, float scale) {
+    const float a = detail::gaussian_reach(x, scale);
+    const float rounded = __fmul_rn(-scale * a, a);
+    const float e = ::expf(rounded);
+    return ::fmaf(e, ::fmaf(-scale * a, a, -rounded), e);
+  }
   // The hardware's reciprocal is within 1 ulp, and needs no range check here.
   HL_HOST_DEVICE static HL_INLINE float quick_divide(float numerator, float denominator) {
     float reciprocal;
@@ -113,7 +156,12 @@ struct Math<float> : detail::LibraryMath<float> {
 #endif
 #else
   HL_HOST_DEVICE static HL_INLINE float exp(float x) { return detail::exp_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float expm1(float x) { return detail::expm1_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float log(float x) { return detail::log_float(x); }
   HL_HOST_DEVICE static HL_INLINE float decay(float x) { return detail::decay_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float gaussian(float x, float scale) {
+    return detail::gaussian_float(x, scale);
+  }
   HL_HOST_DEVICE static HL_INLINE float tanh(float x) { return detail::tanh_float(x); }
   HL_HOST_DEVICE static HL_INLINE float erfc(float x) { return detail::erfc_float(x); }
 #endif
@@ -129,6 +177,7 @@ HL_FOR_EACH_LIBM_FUNCTION(HL_DEFINE)
 HL_DEFINE(rsqrt)
 HL_DEFINE(sigmoid)
 HL_DEFINE(softplus)
+HL_DEFINE(normal_cdf)
 #undef HL_DEFINE
 
 template <class A, class B, class T = real_t<detail::common_compute_t<A, B>>>
@@ -181,11 +230,10 @@ HL_HOST_DEVICE HL_INLINE auto clamp(T x, Low low, High high) {
 
 /// Infinity, or the largest value of an integer type. Usable in device code.
 template <class T, class Limits = stl::numeric_limits<compute_t<T>>>
-inline constexpr compute_t<T> highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+inline constexpr auto highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
 
 /// Minus infinity, or the smallest value of an integer type.
 template <class T, class Limits = stl::numeric_limits<compute_t<T>>>
-inline constexpr compute_t<T> lowest =
-    Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+inline constexpr auto lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
 
 }  // namespace hl

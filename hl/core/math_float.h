@@ -26,6 +26,25 @@ HL_HOST_DEVICE HL_INLINE float log1p_unit(float u) {
                             -0.137541875F, 0.0792088285F, -0.0300683007F, 0.00536542246F);
 }
 
+/// tanh(x) for |x| up to 0.6.
+HL_HOST_DEVICE HL_INLINE float tanh_near_zero(float x) {
+  const float s = x * x;
+  return x + x * s * polynomial(s, -0.333326221F, 0.133135274F, -0.0522314049F, 0.0156408921F);
+}
+
+/// erfc(a) / exp(-a * a) for a from 0 to 10.2, given t = 1 / (1 + a / 2).
+HL_HOST_DEVICE HL_INLINE float erfc_over_gaussian(float t) {
+  return t * polynomial(t - 0.5F, 0.510791361F, 0.687160909F, 0.558939934F, 0.145743653F,
+                        -0.171881333F, -0.103034072F, 0.0954325497F, 0.0484493598F, -0.0594043657F);
+}
+
+/// |x|, or less where exp(-scale * x * x) rounds to 0 either way. `scale` is 1 or 1/2.
+HL_HOST_DEVICE HL_INLINE float gaussian_reach(float x, float scale) {
+  const float a = ::fabsf(x);
+  const float limit = scale == 1 ? 10.2F : 14.43F;
+  return a > limit ? limit : a;
+}
+
 // The rest serve the CPU: the GPU's library has hardware to help it.
 #ifndef __CUDACC_RTC__
 
@@ -87,18 +106,44 @@ HL_INLINE float tanh_float(float x) {
   return __builtin_copysignf(expm1 / (expm1 + 2.0F), x);
 }
 
-HL_INLINE float erfc_float(float x) {
-  float a = __builtin_fabsf(x);
-  a = a > 10.2F ? 10.2F : a;
+HL_INLINE float expm1_float(float x) {
+  float clamped = x < -20.0F ? -20.0F : x;
+  clamped = clamped > 89.0F ? 89.0F : clamped;
+  // Half the result, so that the scale stays finite up to the last finite one.
+  const SplitExp split = split_exp(clamped);
+  const float scale = power_of_two(split.exponent - 1);
+  const float result = 2.0F * (split.fraction * scale + (scale - 0.5F));
+  return __builtin_fabsf(x) < 0x1p-25F ? x : result;
+}
+
+// The library's is ten times slower on a vector with one negative lane, even in a branch not taken.
+HL_INLINE float log_float(float x) {
+  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+  const bool subnormal = x < 0x1p-126F;
+  // x = 2^n * (1 + u), where 1 + u is within a factor of sqrt(2) of 1.
+  const uint32_t shifted = bit_cast<uint32_t>(x * (subnormal ? 0x1p23F : 1.0F)) - kRootOfHalf;
+  const float n = static_cast<float>(bit_cast<int32_t>(shifted) >> 23) - (subnormal ? 23.0F : 0.0F);
+  const float u = bit_cast<float>((shifted & 0x7fffffU) + kRootOfHalf) - 1.0F;
+  const float rest = u * u *
+                     polynomial(u, -0.499999911F, 0.333339453F, -0.250017732F, 0.199622348F,
+                                -0.165703952F, 0.149165004F, -0.143071741F, 0.0873768106F);
+  const float finite = n * 0x1.62e4p-1F + (u + (rest + n * 0x1.7f7d1cp-20F));
+  const float positive = x < __builtin_inff() ? finite : x;
+  const float other = x == 0.0F ? -__builtin_inff() : __builtin_nanf("");
+  return x > 0.0F ? positive : other;
+}
+
+/// exp(-scale * x * x)
+HL_INLINE float gaussian_float(float x, float scale) {
+  const float a = gaussian_reach(x, scale);
   // exp amplifies the rounding of a * a, so square the upper 12 bits, which is exact, apart.
   const auto upper = bit_cast<float>(bit_cast<uint32_t>(a) & 0xfffff000U);
-  const float rest = (upper - a) * (upper + a);
-  const float t = 2.0F / (2.0F + a);
+  return join_small_exp(split_exp(-scale * upper * upper, scale * (upper - a) * (upper + a)));
+}
+
+HL_INLINE float erfc_float(float x) {
   const float tail =
-      t *
-      polynomial(t - 0.5F, 0.510791361F, 0.687160909F, 0.558939934F, 0.145743653F, -0.171881333F,
-                 -0.103034072F, 0.0954325497F, 0.0484493598F, -0.0594043657F) *
-      join_small_exp(split_exp(-upper * upper, rest));
+      erfc_over_gaussian(2.0F / (2.0F + gaussian_reach(x, 1))) * gaussian_float(x, 1);
   return x < 0.0F ? 2.0F - tail : tail;
 }
 

@@ -1,6 +1,7 @@
 // Reads from an apply functor's parameter types which operands it writes.
 #pragma once
 
+#include "hl/core/choice.h"
 #include "hl/core/element.h"
 
 namespace hl::detail {
@@ -142,9 +143,19 @@ struct RoleMasks<Op, Count, TypeList<Param...>*, stl::enable_if_t<sizeof...(Para
       inputs != 0 || kAlwaysWrites<Op> ? mask_of(kIsOutput<Param>...) : 0;
 };
 
+/// The roles of a call whose functor is known to take its outputs first.
+template <int Outputs>
+struct OutputsFirst {
+  static constexpr bool only_writes = true;
+  HL_HOST_DEVICE static constexpr Role of(int operand) {
+    return operand < Outputs ? Role::output : Role::input;
+  }
+};
+
 /// What Op does with each of the operands, which are stored as T...
 template <class Op, class... T>
-struct Roles : RoleMasks<Op, sizeof...(T), decltype(find_params<Op, compute_t<T>...>())> {
+struct Roles
+    : RoleMasks<Op, sizeof...(T), decltype(find_params<typical_t<Op>, compute_t<T>...>())> {
   static constexpr bool only_writes = kOnlyWrites<Op>;
 
   HL_HOST_DEVICE static constexpr Role of(int operand) {

@@ -46,10 +46,7 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
       if (__builtin_expect(streamed != 0, 0)) (prefetch_input<I>(data), ...);
       Blocks blocks;
       (load<Set>(data, block<I>(blocks).before), ...);
-      HL_FUNCTOR_LOOP
-      for (int lane = 0; lane < kLanes; ++lane) {
-        call(op, blocks, lane, block<I>(blocks).before.at[lane]...);
-      }
+      detail::with_chosen(op, RunLanes{blocks});
       // Operands may be one matrix, so all are compared before any is stored.
       const uint32_t changed_here = (changes<Set>(block<I>(blocks), data, guarded) | ...);
       (finish<Set, I>(block<I>(blocks).after, data, changed_here, guarded, streamed), ...);
@@ -79,7 +76,20 @@ struct ApplyKernel<Op, std::integer_sequence<int, I...>, T...> {
     return blocks;
   }
 
-  static HL_INLINE_CALLER void call(Op& op, Blocks& blocks, int lane, compute_t<T>... values) {
+  struct RunLanes {
+    Blocks& blocks;
+
+    template <class Chosen>
+    HL_INLINE void operator()(Chosen& op) const {
+      HL_FUNCTOR_LOOP
+      for (int lane = 0; lane < kLanes; ++lane) {
+        call(op, blocks, lane, block<I>(blocks).before.at[lane]...);
+      }
+    }
+  };
+
+  template <class Chosen>
+  static HL_INLINE_CALLER void call(Chosen& op, Blocks& blocks, int lane, compute_t<T>... values) {
     op(values...);
     ((block<I>(blocks).after.at[lane] = values), ...);
   }

@@ -46,6 +46,13 @@ struct Engine {
     drive_whole_reduce(layout, kernels_of<RowKernel<R>>(reduction, layout));
   }
 
+  template <class Op, class R, class T = typename R::Element>
+  static void bias_backward(Op& op, R& sum, const detail::BiasLayout& layout) {
+    using Kernel = ApplyKernel<Op, std::make_integer_sequence<int, 4>, T, T, T, T>;
+    drive_bias_backward(layout, kernel_for<Kernel, ApplyTile>(isa()), &op,
+                        kernels_of<ColumnKernel<R>>(sum, layout.sum));
+  }
+
  private:
   template <class Kernel, class R>
   static ReduceKernels kernels_of(const R& reduction, const detail::ReduceLayout& layout) {

@@ -2,6 +2,7 @@
 // on each lane, and stores the outputs.
 #pragma once
 
+#include "hl/cuda/device_code.cuh"
 #include "hl/cuda/operand_pack.cuh"
 
 namespace hl::gpu {
@@ -54,7 +55,10 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
     }
   }
 
-  __device__ HL_INLINE void compute(Op& op) {
+  /// Runs the functor on each lane.
+  template <class Chosen>
+  __device__ HL_INLINE void operator()(Chosen& op) {
+    require_device_code(op, operand<I, T>().values.at[0]...);
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) op(operand<I, T>().values.at[lane]...);
   }
@@ -105,7 +109,7 @@ __global__ void __launch_bounds__(sizeof...(T) == 1 ? kFillThreads : kBlockThrea
   if (pack < shape.prefetching_packs) packs.prefetch_inputs(ahead);
   wait_for_previous_kernel();
   packs.load(access);
-  packs.compute(op);
+  detail::with_chosen(op, packs);
   packs.store();
 }
 

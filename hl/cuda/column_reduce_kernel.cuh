@@ -8,6 +8,9 @@
 
 namespace hl::gpu {
 
+/// Starting afresh after this many rows keeps a thread's chains of additions short.
+inline constexpr int kRunRows = 32;
+
 /// A full pack, unless that many states would not fit a thread's share of shared memory.
 HL_HOST_DEVICE constexpr int column_width(int full_width, int state_bytes) {
   constexpr int kSharedBytesAThread = 128;
@@ -78,8 +81,6 @@ __device__ HL_INLINE void add_rows(R& reduction, const ColumnArgs& args, uint32_
 template <bool Aligned, int Width, class R>
 __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint32_t row_lane,
                                      uint32_t col, typename R::State* totals) {
-  // Starting afresh after this many rows keeps the chains of additions short.
-  constexpr int kRunRows = 32;
   const uint32_t round_rows = column_occupancy<R>(Aligned).loads / R::kInputs * args.row_lanes;
   uint32_t start = blockIdx.y * args.part_length;
   const uint32_t end = ::min(start + args.part_length, args.rows);
@@ -112,7 +113,7 @@ __device__ HL_INLINE void sweep_rows(R& reduction, const ColumnArgs& args, uint3
 template <int Width, class Dst, class R>
 __device__ HL_INLINE bool save_pack(R& reduction, const ColumnArgs& args, uint32_t col,
                                     const typename R::State* states) {
-  if constexpr (is_element_v<Dst> && sizeof(Dst) * Width <= kPackBytes) {
+  if constexpr (is_element_v<Dst> && Width > 1 && sizeof(Dst) * Width <= kPackBytes) {
     using Results = Pack<Dst, Width>;
     if (reinterpret_cast<uintptr_t>(args.dst) % sizeof(Results) != 0) return false;
     char* address = static_cast<char*>(args.dst) + col * sizeof(Dst);
@@ -153,32 +154,31 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
   return rows;
 }
 
-template <class R, bool Aligned>
-__global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).blocks)
-    column_kernel(R reduction, const ColumnArgs args) {
-  require_device_functors(reduction);
+/// A kernel's whole work. sweep(row_lane, col, totals) reduces a thread's rows of the Width columns
+/// from `col`.
+template <int Width, class R, class Sweep>
+__device__ HL_INLINE void reduce_tile(R& reduction, const ColumnArgs& args, Sweep sweep) {
   using State = typename R::State;
-  constexpr int kWidth = kColumnWidth<R>;
   const uint32_t row_lane = args.tile_packs.divide(threadIdx.x);
-  const uint32_t tile_cols = args.tile_packs.value * kWidth;
+  const uint32_t tile_cols = args.tile_packs.value * Width;
   const uint32_t first_col = blockIdx.x * tile_cols;
-  const uint32_t col = first_col + threadIdx.x * kWidth - row_lane * tile_cols;
+  const uint32_t col = first_col + threadIdx.x * Width - row_lane * tile_cols;
   wait_for_previous_kernel();
 
-  State* states = shared_states<State, kBlockThreads * kWidth>();
-  State* totals = states + threadIdx.x * kWidth;
+  State* states = shared_states<State, kBlockThreads * Width>();
+  State* totals = states + threadIdx.x * Width;
   if (row_lane < args.row_lanes && col < args.cols) {
-    sweep_rows<Aligned, kWidth>(reduction, args, row_lane, col, totals);
+    sweep(row_lane, col, totals);
   } else {
 #pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) totals[lane] = reduction.init();
+    for (int lane = 0; lane < Width; ++lane) totals[lane] = reduction.init();
   }
   // With few rows there is nothing to merge, and results are a large part of the traffic.
   const bool finished = args.tile_packs.value == kBlockThreads && gridDim.y == 1;
   if (finished && first_col + tile_cols <= args.cols &&
       (stores_float_instead<R>(args)
-           ? save_pack<kWidth, compute_t<typename R::Dst>>(reduction, args, col, totals)
-           : save_pack<kWidth, typename R::Dst>(reduction, args, col, totals))) {
+           ? save_pack<Width, compute_t<typename R::Dst>>(reduction, args, col, totals)
+           : save_pack<Width, typename R::Dst>(reduction, args, col, totals))) {
     return;
   }
   // A folded matrix has one tile, and each row of its states is `fold` rows of true columns.
@@ -192,14 +192,24 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
       partials[blockIdx.y * cols + i] = states[i];
     }
     if (!last_part_to_finish(args)) return;
-    merge_rows(reduction, states, load_partials<R, kWidth>(reduction, partials, cols, states),
-               cols);
+    merge_rows(reduction, states, load_partials<R, Width>(reduction, partials, cols, states), cols);
   }
   const uint32_t results = ::min(cols, args.true_cols.value - first_col);
 #pragma unroll 1
   for (uint32_t i = threadIdx.x; i < results; i += kBlockThreads) {
     save_result(reduction, args, first_col + i, states[i], args.true_rows);
   }
+}
+
+template <class R, bool Aligned>
+__global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).blocks)
+    column_kernel(R reduction, const ColumnArgs args) {
+  require_device_functors(reduction);
+  constexpr int kWidth = kColumnWidth<R>;
+  reduce_tile<kWidth>(reduction, args,
+                      [&](uint32_t row_lane, uint32_t col, typename R::State* totals) {
+                        sweep_rows<Aligned, kWidth>(reduction, args, row_lane, col, totals);
+                      });
 }
 
 }  // namespace hl::gpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hl/cuda/apply_kernel.cuh"
-#include "hl/cuda/column_reduce_kernel.cuh"
+#include "hl/cuda/bias_backward_kernel.cuh"
 #include "hl/cuda/launch.cuh"
 #include "hl/cuda/row_reduce_kernel.cuh"
 #include "hl/cuda/whole_reduce_kernel.cuh"
@@ -59,6 +59,19 @@ struct Engine {
     WholePlan plan = plan_whole_reduce(layout, {kPackWidth<R>, sizeof(typename R::State)},
                                        device_facts(layout.function));
     launch_reduce(layout.function, whole_kernel<R>, plan, reduction);
+  }
+
+  /// Kernels: by packs, if the strides are whole packs; else by single columns.
+  template <class Op, class R>
+  static void bias_backward(Op& op, R& sum, const detail::BiasLayout& layout) {
+    const char* function = layout.sum.function;
+    BiasPlan plan = plan_bias_backward(layout, {kPackWidth<R>, sizeof(typename R::State)},
+                                       device_facts(function));
+    MapAndSum<Op, R> both{op, sum};
+    launch_reduce(
+        function,
+        plan.by_packs ? bias_backward_kernel<Op, R, kPackWidth<R>> : bias_backward_kernel<Op, R, 1>,
+        plan, both);
   }
 };
 

@@ -110,6 +110,14 @@ struct ColumnArgs : ReduceArgs {
   uint32_t row_lanes;  // and this many high.
 };
 
+/// The sources are dy and x.
+struct BiasArgs : ColumnArgs {
+  char* dx;
+  int64_t dx_row_step;  // In bytes.
+  const void* bias;
+  bool aligned;  // Every row of the three matrices starts on a pack.
+};
+
 /// A row past 2^31 elements is read as many, of which the last may be short.
 struct WholeArgs : ReduceArgs {
   int64_t count;

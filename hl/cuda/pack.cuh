@@ -73,6 +73,17 @@ struct alignas(Width * sizeof(T)) Pack {
   }
 };
 
+/// Loads `count` elements one by one. The other lanes are 0.
+template <class T, int Width>
+__device__ HL_INLINE Values<T, Width> load_first(const char* address, int count) {
+  Values<T, Width> lanes{};
+#pragma unroll
+  for (int lane = 0; lane < Width; ++lane) {
+    if (lane < count) lanes.at[lane] = reinterpret_cast<const T*>(address)[lane];
+  }
+  return lanes;
+}
+
 /// Consecutive elements at any address, on their way in as the one or two aligned packs that hold
 /// them. load() does not wait and get() does: with no branch between a thread's loads, they are all
 /// in flight at once.

@@ -2,8 +2,7 @@
 // touches a device.
 #pragma once
 
-#include "hl/core/apply_layout.h"
-#include "hl/core/reduce_layout.h"
+#include "hl/core/bias_layout.h"
 #include "hl/cuda/kernel_args.h"
 #include "hl/runtime/gpu_device.h"
 
@@ -64,6 +63,15 @@ struct ColumnPlan {
 
 HL_API ColumnPlan plan_column_reduce(const detail::ReduceLayout& layout, const ReduceTraits& traits,
                                      const DeviceFacts& device);
+
+struct BiasPlan {
+  Grid grid;
+  bool by_packs;  // Else a thread takes one column.
+  BiasArgs args;
+};
+
+HL_API BiasPlan plan_bias_backward(const detail::BiasLayout& layout, const ReduceTraits& traits,
+                                   const DeviceFacts& device);
 
 struct WholePlan {
   Grid grid;

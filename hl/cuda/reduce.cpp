@@ -79,17 +79,62 @@ int log_lanes_for(const ReduceLayout& layout, int width, int64_t packs_a_round,
   return log_lanes;
 }
 
+struct TileRule {
+  tuning::Occupancy occupancy;
+  int narrowest_packs;
+  int small_packs;  // For a small matrix.
+};
+
 // A tile is as narrow as memory serves well, so that few states are left to merge across blocks,
 // but wide enough that each thread has rows to add.
-int64_t tile_packs_for(int64_t rows, int64_t packs, int64_t rows_a_round, int64_t narrowest,
+int64_t tile_packs_for(int64_t rows, int64_t packs, int64_t rows_a_round, const TileRule& rule,
                        const DeviceFacts& device) {
   const bool small = rows * packs <= tuning::kSmallColumnWaves * device.resident_threads();
   const int64_t lanes = std::max<int64_t>(rows / (small ? rows_a_round : 2 * rows_a_round), 1);
-  int64_t tile = small ? tuning::kSmallTilePacks : narrowest;
+  int64_t tile = small ? rule.small_packs : rule.narrowest_packs;
   while (tile < kBlockThreads && tile * lanes < kBlockThreads) tile *= 2;
   // A second tile that is partly empty would idle threads.
   const bool one_tile = packs <= tile || (!small && packs < 2 * tile && packs <= kBlockThreads);
   return one_tile ? packs : tile;
+}
+
+// How many rows of a packed matrix to read as one, so that each is whole packs.
+int64_t fold_for(const ReduceLayout& layout, int64_t width) {
+  const int64_t whole_packs = width / std::gcd(layout.cols, width);
+  const bool foldable = layout.packed() && layout.rows >= tuning::kFoldRows &&
+                        layout.cols * whole_packs <= tuning::kFoldPacks * width;
+  return foldable ? whole_packs : 1;
+}
+
+bool even_strides(const ReduceLayout& layout, int64_t fold, int64_t width) {
+  return std::all_of(layout.begin(), layout.end(), [&](const detail::ReduceInput& input) {
+    return input.ld * fold % width == 0;
+  });
+}
+
+// Returns whether every row starts aligned.
+bool tile_columns(const ReduceLayout& layout, const ReduceTraits& traits, int64_t fold,
+                  const TileRule& rule, const DeviceFacts& device, Grid& grid, ColumnArgs& args) {
+  const int64_t width = traits.width;
+  const bool aligned = describe(layout, traits.width, fold, args);
+  const int64_t rows = args.rows;
+  args.fold = narrow(fold);
+  args.last_row_cols = narrow((layout.rows - (rows - 1) * fold) * layout.cols);
+  args.true_rows = narrow(layout.rows);
+  args.true_cols = Divisor::of(narrow(layout.cols));
+
+  const int64_t rows_a_round = rule.occupancy.loads / layout.count;
+  const int64_t packs = ceil_div(args.cols, width);
+  const int64_t tile_packs =
+      fold > 1 ? packs : tile_packs_for(rows, packs, rows_a_round, rule, device);
+  args.tile_packs = Divisor::of(narrow(tile_packs));
+  args.row_lanes = narrow(std::clamp<int64_t>(rows, 1, kBlockThreads / tile_packs));
+  const int64_t tiles = ceil_div(packs, tile_packs);
+  grid = {narrow(tiles), 1, kBlockThreads};
+  split(rows, args.row_lanes * rows_a_round,
+        int64_t{device.multiprocessors} * rule.occupancy.blocks, tuning::kColumnSplit,
+        tiles * tile_packs * width / fold * traits.state_bytes, grid, args);
+  return aligned;
 }
 
 }  // namespace
@@ -130,39 +175,39 @@ RowPlan plan_row_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
 
 ColumnPlan plan_column_reduce(const ReduceLayout& layout, const ReduceTraits& traits,
                               const DeviceFacts& device) {
+  const int64_t fold = fold_for(layout, traits.width);
+  const bool even = even_strides(layout, fold, traits.width);
+  const TileRule rule{tuning::columns(even, traits.width * traits.state_bytes),
+                      even ? tuning::kTilePacks : tuning::kUnevenTilePacks,
+                      tuning::kSmallTilePacks};
   ColumnPlan plan{};
-  ColumnArgs& args = plan.args;
-  const int64_t width = traits.width;
-  const int64_t whole_packs = width / std::gcd(layout.cols, width);
-  const bool foldable = layout.packed() && layout.rows >= tuning::kFoldRows &&
-                        layout.cols * whole_packs <= tuning::kFoldPacks * width;
-  const int64_t fold = foldable ? whole_packs : 1;
-  plan.aligned = describe(layout, traits.width, fold, args);
-  const int64_t rows = args.rows;
-  args.fold = narrow(fold);
-  args.last_row_cols = narrow((layout.rows - (rows - 1) * fold) * layout.cols);
-  args.true_rows = narrow(layout.rows);
-  args.true_cols = Divisor::of(narrow(layout.cols));
+  plan.aligned = tile_columns(layout, traits, fold, rule, device, plan.grid, plan.args);
+  return plan;
+}
 
-  const bool even_strides =
-      std::all_of(layout.begin(), layout.end(),
-                  [&](const detail::ReduceInput& input) { return input.ld * fold % width == 0; });
-  const tuning::Occupancy occupancy =
-      tuning::columns(even_strides, traits.width * traits.state_bytes);
-  const int64_t rows_a_round = occupancy.loads / layout.count;
-  const int64_t packs = ceil_div(args.cols, width);
-  const int64_t tile_packs =
-      fold > 1
-          ? packs
-          : tile_packs_for(rows, packs, rows_a_round,
-                           even_strides ? tuning::kTilePacks : tuning::kUnevenTilePacks, device);
-  args.tile_packs = Divisor::of(narrow(tile_packs));
-  args.row_lanes = narrow(std::clamp<int64_t>(rows, 1, kBlockThreads / tile_packs));
-  const int64_t tiles = ceil_div(packs, tile_packs);
-  plan.grid = {narrow(tiles), 1, kBlockThreads};
-  split(rows, args.row_lanes * rows_a_round, int64_t{device.multiprocessors} * occupancy.blocks,
-        tuning::kColumnSplit, tiles * tile_packs * width / fold * traits.state_bytes, plan.grid,
-        args);
+BiasPlan plan_bias_backward(const detail::BiasLayout& layout, const ReduceTraits& traits,
+                            const DeviceFacts& device) {
+  using Operand = detail::BiasLayout::Operand;
+  const ReduceLayout& dx = layout.sum;
+  ReduceLayout inputs = dx;
+  inputs.count = 2;
+  for (const int i : {0, 1}) {
+    const detail::ApplyOperand& operand = layout.map.operands[Operand::kDy + i];
+    inputs.inputs[i] = {operand.data, dx.rows > 1 ? operand.row_step : dx.cols};
+  }
+  const int64_t fold = dx.packed() ? fold_for(inputs, traits.width) : 1;
+  BiasPlan plan{};
+  plan.by_packs = even_strides(inputs, fold, traits.width) && even_strides(dx, fold, traits.width);
+  const TileRule rule{tuning::bias_backward(dx.element_size, plan.by_packs),
+                      plan.by_packs ? tuning::kBiasTilePacks : tuning::kBiasTileColumns,
+                      plan.by_packs ? tuning::kSmallBiasTilePacks : tuning::kSmallBiasTileColumns};
+  BiasArgs& args = plan.args;
+  const bool aligned = tile_columns(inputs, {plan.by_packs ? traits.width : 1, traits.state_bytes},
+                                    fold, rule, device, plan.grid, args);
+  args.dx = layout.map.operands[Operand::kDx].data;
+  args.dx_row_step = dx.inputs[0].ld * fold * dx.element_size;
+  args.bias = layout.map.operands[Operand::kBias].data;
+  args.aligned = aligned && bytes_into_pack(args.dx, kPackBytes) == 0;
   return plan;
 }
 

@@ -84,13 +84,8 @@ class Round {
   // Also for the ends of an operand, past which a window would read.
   __device__ HL_INLINE void load_lanes(const Addresses& addresses) {
     for_each_pack([&](int input, int i) {
-      Values<Element, Width> lanes{};
-#pragma unroll
-      for (int lane = 0; lane < Width; ++lane) {
-        if (lane < counts_[i])
-          lanes.at[lane] = reinterpret_cast<const Element*>(addresses[input][i])[lane];
-      }
-      packs_[input][i] = detail::bit_cast<Pack<Element, Width>>(lanes);
+      packs_[input][i] = detail::bit_cast<Pack<Element, Width>>(
+          load_first<Element, Width>(addresses[input][i], counts_[i]));
     });
   }
 

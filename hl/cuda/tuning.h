@@ -66,6 +66,17 @@ inline constexpr int kFoldRows = 1024;
 inline constexpr int kFoldPacks = 64;
 inline constexpr Split kColumnSplit{4, 256};
 
+// The backward pass with a bias gradient, by packs or by single columns.
+
+HL_HOST_DEVICE constexpr Occupancy bias_backward(int element_bytes, bool by_packs) {
+  if (by_packs) return {4, element_bytes == 4 ? 4 : 3};
+  return element_bytes == 8 ? Occupancy{8, 3} : Occupancy{16, 4};
+}
+inline constexpr int kBiasTilePacks = 32;
+inline constexpr int kBiasTileColumns = 256;
+inline constexpr int kSmallBiasTilePacks = 4;
+inline constexpr int kSmallBiasTileColumns = 16;
+
 // Transposes
 
 /// A tile has 2^this cells. A small matrix has smaller tiles, which spread over the device.

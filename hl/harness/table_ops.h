@@ -11,12 +11,16 @@ namespace hl::harness {
 struct TableOp {
   std::string name;  // Without "hl_".
   detail::OpKind kind;
-  std::vector<std::string> views;  // The parameters' names; the output comes first.
-  std::vector<std::string> scalars;
+  int outputs;
+  std::vector<std::string> views;    // The parameters' names; the outputs come first.
+  std::vector<std::string> scalars;  // An hl_activation is three: "f", its kind; "alpha"; "beta".
   hl_status (*via_c)(hl_context* ctx, const hl_view* views, const double* scalars);
   void (*via_class)(const Out* operands, const double* scalars);
 
   bool gives_index() const { return name.find("_arg") != std::string::npos; }
+  bool takes_activation() const { return !scalars.empty() && scalars[0] == "f"; }
+  /// Whether it is an activation's own forward or backward function.
+  bool is_activation() const;
   bool takes_integers() const {
     return kind == detail::OpKind::any_type || kind == detail::OpKind::convert ||
            kind == detail::OpKind::transpose;
@@ -24,6 +28,9 @@ struct TableOp {
 };
 
 const std::vector<TableOp>& table_ops();
+
+/// By hl_activation_kind.
+const std::vector<std::string>& activation_names();
 
 /// Null if there is none.
 const TableOp* find_table_op(const std::string& name);

@@ -156,20 +156,121 @@ hl_status hl_greater_scalar(hl_context* ctx, hl_view out, hl_view x, double valu
 hl_status hl_greater_equal_scalar(hl_context* ctx, hl_view out, hl_view x, double value);
 
 hl_status hl_negate(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_abs(hl_context* ctx, hl_view out, hl_view x);
 hl_status hl_sign(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_square(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_sqrt(hl_context* ctx, hl_view out, hl_view x);
 hl_status hl_rsqrt(hl_context* ctx, hl_view out, hl_view x);
 hl_status hl_reciprocal(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_exp(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_log(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_sigmoid(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_tanh(hl_context* ctx, hl_view out, hl_view x);
-hl_status hl_relu(hl_context* ctx, hl_view out, hl_view x);
 
 /* out[j, i] = x[i, j], in any one type. The two may not overlap. */
 hl_status hl_transpose(hl_context* ctx, hl_view out, hl_view x);
+
+/* ---- Activations ----
+ * Element-wise, as above: y = f(x), and for _backward, dx = dy * f'(x). */
+
+/* x */
+hl_status hl_linear(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_linear_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* max(x, 0) */
+hl_status hl_relu(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_relu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* min(max(x, 0), limit) */
+hl_status hl_bounded_relu(hl_context* ctx, hl_view y, hl_view x, double limit);
+hl_status hl_bounded_relu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x,
+                                   double limit);
+
+/* x > 0 ? x : slope * x */
+hl_status hl_leaky_relu(hl_context* ctx, hl_view y, hl_view x, double slope);
+hl_status hl_leaky_relu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, double slope);
+
+/* x > 0 ? x : alpha * (exp(x) - 1) */
+hl_status hl_elu(hl_context* ctx, hl_view y, hl_view x, double alpha);
+hl_status hl_elu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, double alpha);
+
+/* 1.0507 * elu(x), with alpha 1.6733 */
+hl_status hl_selu(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_selu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* 1 / (1 + exp(-x)) */
+hl_status hl_sigmoid(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_sigmoid_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* min(max(x / 6 + 1 / 2, 0), 1) */
+hl_status hl_hard_sigmoid(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_hard_sigmoid_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_tanh(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_tanh_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* scale * tanh(rate * x) */
+hl_status hl_scaled_tanh(hl_context* ctx, hl_view y, hl_view x, double scale, double rate);
+hl_status hl_scaled_tanh_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, double scale,
+                                  double rate);
+
+/* log(1 + exp(x)) */
+hl_status hl_softplus(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_softplus_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x / (1 + |x|) */
+hl_status hl_softsign(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_softsign_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x / 2 * (1 + erf(x / sqrt(2))) */
+hl_status hl_gelu(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_gelu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) */
+hl_status hl_gelu_tanh(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_gelu_tanh_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x * sigmoid(x) */
+hl_status hl_silu(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_silu_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x * tanh(softplus(x)) */
+hl_status hl_mish(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_mish_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* x * hard_sigmoid(x) */
+hl_status hl_hard_swish(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_hard_swish_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_abs(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_abs_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_square(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_square_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_exp(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_exp_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_log(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_log_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+hl_status hl_sqrt(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_sqrt_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+
+/* dx from the forward pass's output, for a caller that has overwritten x. */
+hl_status hl_relu_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+hl_status hl_sigmoid_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+hl_status hl_tanh_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+
+/* Any of the above, chosen at run time. */
+hl_status hl_activate(hl_context* ctx, hl_view y, hl_view x, hl_activation f);
+hl_status hl_activate_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, hl_activation f);
+
+/* y = f(x + bias) */
+hl_status hl_bias_activate(hl_context* ctx, hl_view y, hl_view x, hl_view bias, hl_activation f);
+/* dx = dy * f'(x + bias), and dbias = the column sums of dx. `bias` and `dbias` are 1 x cols, and
+ * nothing else is broadcast. `dbias` may be HL_F32 for 16-bit inputs. */
+hl_status hl_bias_activate_backward(hl_context* ctx, hl_view dx, hl_view dbias, hl_view dy,
+                                    hl_view x, hl_view bias, hl_activation f);
+
+/* y = f(a) * b */
+hl_status hl_gated_activate(hl_context* ctx, hl_view y, hl_view a, hl_view b, hl_activation f);
+/* da = dy * b * f'(a), and db = dy * f(a) */
+hl_status hl_gated_activate_backward(hl_context* ctx, hl_view da, hl_view db, hl_view dy, hl_view a,
+                                     hl_view b, hl_activation f);
 
 /* ---- Aggregates ----
  * `out` is rows x 1 for hl_row_, 1 x cols for hl_col_, and 1 x 1 for hl_all_. It has the inputs'

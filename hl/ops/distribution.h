@@ -43,9 +43,8 @@ HL_HOST_DEVICE HL_INLINE void sin_cos_pi(Real t, Real& sine, Real& cosine) {
     sincospi(t, &sine, &cosine);
   }
 #else
-  // g++ would join the sine and cosine of one angle into a call that it cannot vectorise.
   sine = hl::sin(kPi * t);
-  cosine = hl::sin(kPi * (Real{0.5} - hl::abs(t)));
+  cosine = hl::sin(kPi * (Real{0.5} - hl::abs(t)));  // Exactly 0 at a quarter turn.
 #endif
 }
 

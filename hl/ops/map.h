@@ -35,7 +35,7 @@ HL_UNARY_MAP(log, hl::log(x));
 HL_UNARY_MAP(tanh, hl::tanh(x));
 HL_UNARY_MAP(sigmoid, hl::sigmoid(x));
 HL_UNARY_MAP(softplus, hl::softplus(x));
-HL_UNARY_MAP(relu, x < 0 ? T{0} : x);
+HL_UNARY_MAP(relu, x <= 0 ? T{0} : x);
 
 HL_BINARY_MAP(add, x + y);
 HL_BINARY_MAP(subtract, x - y);

@@ -3,20 +3,12 @@
 #pragma once
 
 #include "hl/core/element.h"
+#include "hl/core/traits.h"
 
 namespace hl::detail {
 
 inline constexpr int kMaxStateBytes = 64;
 
-template <class Void, template <class...> class Expression, class... T>
-inline constexpr bool kCompilesWith = false;
-template <template <class...> class Expression, class... T>
-inline constexpr bool kCompilesWith<stl::void_t<Expression<T...>>, Expression, T...> = true;
-template <template <class...> class Expression, class... T>
-inline constexpr bool kCompiles = kCompilesWith<void, Expression, T...>;
-
-template <class F, class... Argument>
-using call_t = decltype(stl::declval<F&>()(stl::declval<Argument&>()...));
 template <class Agg>
 using plain_init_t = decltype(stl::declval<Agg&>().init());
 template <class Agg, class Value>

@@ -14,6 +14,7 @@ enum class OpKind {
   elementwise,  // One floating type throughout.
   any_type,     // Element-wise, with int32 too.
   convert,      // Element-wise, from any type to any other.
+  map_and_sum,  // Element-wise, and the column sums of that as a second output.
   by_row,
   by_column,
   whole,
@@ -35,28 +36,43 @@ constexpr bool reduces(OpKind kind) {
 
 // clang-format off
 
-// The parameters after the context: OUT(name), IN(name), and ARG(type, name, default in C++).
-#define HL_VALUE(OUT, IN, ARG)      OUT(out) ARG(double, value, )
-#define HL_X(OUT, IN, ARG)          OUT(out) IN(x)
-#define HL_X_VALUE(OUT, IN, ARG)    OUT(out) IN(x) ARG(double, value, )
-#define HL_X_RANGE(OUT, IN, ARG)    OUT(out) IN(x) ARG(double, low, ) ARG(double, high, )
-#define HL_X_FACTORS(OUT, IN, ARG)  OUT(out) IN(x) ARG(double, alpha, ) ARG(double, beta, )
-#define HL_X_SAMPLE(OUT, IN, ARG)   OUT(out) IN(x) ARG(int, correction, = 0)
-#define HL_AB(OUT, IN, ARG)         OUT(out) IN(a) IN(b)
-#define HL_AB_FACTORS(OUT, IN, ARG) OUT(out) IN(a) IN(b) ARG(double, alpha, ) ARG(double, beta, )
-#define HL_ABC(OUT, IN, ARG)        OUT(out) IN(a) IN(b) IN(c)
-#define HL_CHOICE(OUT, IN, ARG)     OUT(out) IN(condition) IN(a) IN(b)
-#define HL_GEMM(OUT, IN, ARG)       OUT(c) IN(a) IN(b) ARG(int, trans_a, = 0) ARG(int, trans_b, = 0) \
-                                    ARG(double, alpha, = 1) ARG(double, beta, = 0)
-#define HL_GEMV(OUT, IN, ARG)       OUT(y) IN(a) IN(x) ARG(int, trans_a, = 0)                        \
-                                    ARG(double, alpha, = 1) ARG(double, beta, = 0)
-#define HL_BATCH(OUT, IN, ARG)      OUT(c) IN(a) IN(b) ARG(int, trans_a, ) ARG(int, trans_b, )       \
-                                    ARG(double, alpha, ) ARG(double, beta, ) ARG(int64_t, count, )   \
-                                    ARG(int64_t, stride_c, ) ARG(int64_t, stride_a, )                \
-                                    ARG(int64_t, stride_b, )
-#define HL_SEED(OUT, IN, ARG)       OUT(out) ARG(uint64_t, seed, ) ARG(uint64_t, offset, = 0)
-#define HL_NORMAL(OUT, IN, ARG)     HL_SEED(OUT, IN, ARG) ARG(double, mean, = 0) ARG(double, stddev, = 1)
-#define HL_BERNOULLI(OUT, IN, ARG)  HL_SEED(OUT, IN, ARG) ARG(double, p, = 0.5)
+// The parameters after the context: OUT(name), ALSO(name) for a further output, IN(name), and
+// ARG(type, name, default in C++).
+#define HL_VALUE(OUT, ALSO, IN, ARG)      OUT(out) ARG(double, value, )
+#define HL_X(OUT, ALSO, IN, ARG)          OUT(out) IN(x)
+#define HL_X_VALUE(OUT, ALSO, IN, ARG)    OUT(out) IN(x) ARG(double, value, )
+#define HL_X_RANGE(OUT, ALSO, IN, ARG)    OUT(out) IN(x) ARG(double, low, ) ARG(double, high, )
+#define HL_X_FACTORS(OUT, ALSO, IN, ARG)  OUT(out) IN(x) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_X_SAMPLE(OUT, ALSO, IN, ARG)   OUT(out) IN(x) ARG(int, correction, = 0)
+#define HL_AB(OUT, ALSO, IN, ARG)         OUT(out) IN(a) IN(b)
+#define HL_AB_FACTORS(OUT, ALSO, IN, ARG) OUT(out) IN(a) IN(b) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_ABC(OUT, ALSO, IN, ARG)        OUT(out) IN(a) IN(b) IN(c)
+#define HL_CHOICE(OUT, ALSO, IN, ARG)     OUT(out) IN(condition) IN(a) IN(b)
+#define HL_GEMM(OUT, ALSO, IN, ARG)       OUT(c) IN(a) IN(b) ARG(int, trans_a, = 0) ARG(int, trans_b, = 0) \
+                                          ARG(double, alpha, = 1) ARG(double, beta, = 0)
+#define HL_GEMV(OUT, ALSO, IN, ARG)       OUT(y) IN(a) IN(x) ARG(int, trans_a, = 0)                        \
+                                          ARG(double, alpha, = 1) ARG(double, beta, = 0)
+#define HL_BATCH(OUT, ALSO, IN, ARG)      OUT(c) IN(a) IN(b) ARG(int, trans_a, ) ARG(int, trans_b, )       \
+                                          ARG(double, alpha, ) ARG(double, beta, ) ARG(int64_t, count, )   \
+                                          ARG(int64_t, stride_c, ) ARG(int64_t, stride_a, )                \
+                                          ARG(int64_t, stride_b, )
+#define HL_SEED(OUT, ALSO, IN, ARG)       OUT(out) ARG(uint64_t, seed, ) ARG(uint64_t, offset, = 0)
+#define HL_NORMAL(OUT, ALSO, IN, ARG)     HL_SEED(OUT, ALSO, IN, ARG) ARG(double, mean, = 0) ARG(double, stddev, = 1)
+#define HL_BERNOULLI(OUT, ALSO, IN, ARG)  HL_SEED(OUT, ALSO, IN, ARG) ARG(double, p, = 0.5)
+
+#define HL_FORWARD_0(OUT, ALSO, IN, ARG)  OUT(y) IN(x)
+#define HL_FORWARD_1(OUT, ALSO, IN, ARG)  OUT(y) IN(x) ARG(double, alpha, )
+#define HL_FORWARD_2(OUT, ALSO, IN, ARG)  OUT(y) IN(x) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_BACKWARD_0(OUT, ALSO, IN, ARG) OUT(dx) IN(dy) IN(x)
+#define HL_BACKWARD_1(OUT, ALSO, IN, ARG) OUT(dx) IN(dy) IN(x) ARG(double, alpha, )
+#define HL_BACKWARD_2(OUT, ALSO, IN, ARG) OUT(dx) IN(dy) IN(x) ARG(double, alpha, ) ARG(double, beta, )
+#define HL_FROM_Y(OUT, ALSO, IN, ARG)     OUT(dx) IN(dy) IN(y)
+#define HL_F_X(OUT, ALSO, IN, ARG)        OUT(y) IN(x) ARG(hl_activation, f, )
+#define HL_F_DY(OUT, ALSO, IN, ARG)       OUT(dx) IN(dy) IN(x) ARG(hl_activation, f, )
+#define HL_F_BIAS(OUT, ALSO, IN, ARG)     OUT(y) IN(x) IN(bias) ARG(hl_activation, f, )
+#define HL_F_BIAS_DY(OUT, ALSO, IN, ARG)  OUT(dx) ALSO(dbias) IN(dy) IN(x) IN(bias) ARG(hl_activation, f, )
+#define HL_F_GATE(OUT, ALSO, IN, ARG)     OUT(y) IN(a) IN(b) ARG(hl_activation, f, )
+#define HL_F_GATE_DY(OUT, ALSO, IN, ARG)  OUT(da) ALSO(db) IN(dy) IN(a) IN(b) ARG(hl_activation, f, )
 
 #define HL_COPY_OPS(X)                               \
   X(copy, convert,  HL_X,     binary::copy{})        \
@@ -96,20 +112,54 @@ constexpr bool reduces(OpKind kind) {
   HL_COMPARISON(X, greater_equal, kGreater | kEqual)
 
 #define HL_MATH_OPS(X)                                                      \
-  X(abs,        elementwise, HL_X,       binary::abs{})                     \
   X(sign,       elementwise, HL_X,       binary::sign{})                    \
-  X(square,     elementwise, HL_X,       binary::square{})                  \
-  X(sqrt,       elementwise, HL_X,       binary::sqrt{})                    \
   X(rsqrt,      elementwise, HL_X,       binary::rsqrt{})                   \
   X(reciprocal, elementwise, HL_X,       binary::reciprocal{})              \
   X(pow,        elementwise, HL_AB,      ternary::pow{})                    \
   X(pow_scalar, elementwise, HL_X_VALUE, WithScalar{ternary::pow{}, value}, \
-                                         value == 2, binary::square{})      \
-  X(exp,        elementwise, HL_X,       binary::exp{})                     \
-  X(log,        elementwise, HL_X,       binary::log{})                     \
-  X(sigmoid,    elementwise, HL_X,       binary::sigmoid{})                 \
-  X(tanh,       elementwise, HL_X,       binary::tanh{})                    \
-  X(relu,       elementwise, HL_X,       binary::relu{})
+                                         value == 2, binary::square{})
+
+// The activations: EACH(X, name, the end of its hl_activation_kind, how many parameters it has).
+#define HL_ACTIVATIONS(EACH, X)                                                \
+  EACH(X, linear,       LINEAR,       0) EACH(X, relu,         RELU,         0) \
+  EACH(X, bounded_relu, BOUNDED_RELU, 1) EACH(X, leaky_relu,   LEAKY_RELU,   1) \
+  EACH(X, elu,          ELU,          1) EACH(X, selu,         SELU,         0) \
+  EACH(X, sigmoid,      SIGMOID,      0) EACH(X, hard_sigmoid, HARD_SIGMOID, 0) \
+  EACH(X, tanh,         TANH,         0) EACH(X, scaled_tanh,  SCALED_TANH,  2) \
+  EACH(X, softplus,     SOFTPLUS,     0) EACH(X, softsign,     SOFTSIGN,     0) \
+  EACH(X, gelu,         GELU,         0) EACH(X, gelu_tanh,    GELU_TANH,    0) \
+  EACH(X, silu,         SILU,         0) EACH(X, mish,         MISH,         0) \
+  EACH(X, hard_swish,   HARD_SWISH,   0) EACH(X, abs,          ABS,          0) \
+  EACH(X, square,       SQUARE,       0) EACH(X, exp,          EXP,          0) \
+  EACH(X, log,          LOG,          0) EACH(X, sqrt,         SQRT,         0)
+
+#define HL_PARAMETERS_0
+#define HL_PARAMETERS_1 alpha
+#define HL_PARAMETERS_2 alpha, beta
+
+#define HL_FORWARD_OP(X, name, kind, count) \
+  X(name, elementwise, HL_FORWARD_##count, hl::forward(activation::name{HL_PARAMETERS_##count}))
+#define HL_BACKWARD_OP(X, name, kind, count) \
+  X(name##_backward, elementwise, HL_BACKWARD_##count, backward(activation::name{HL_PARAMETERS_##count}))
+#define HL_FROM_OUTPUT_OP(X, name) \
+  X(name##_backward_from_output, elementwise, HL_FROM_Y, backward_from_output(activation::name{}))
+
+#define HL_FORWARD_OPS(X)                                  \
+  HL_ACTIVATIONS(HL_FORWARD_OP, X)                         \
+  X(activate, elementwise, HL_F_X, api::own_kernel<Forward>(call, f))
+
+#define HL_BACKWARD_OPS(X)                                                           \
+  HL_ACTIVATIONS(HL_BACKWARD_OP, X)                                                  \
+  X(activate_backward, elementwise, HL_F_DY, api::own_kernel<Backward>(call, f))     \
+  HL_FROM_OUTPUT_OP(X, relu) HL_FROM_OUTPUT_OP(X, sigmoid) HL_FROM_OUTPUT_OP(X, tanh)
+
+#define HL_BIAS_OPS(X)                                                                                \
+  X(bias_activate,          elementwise, HL_F_BIAS,    api::shared_kernel<BiasForward>(call, f))      \
+  X(bias_activate_backward, map_and_sum, HL_F_BIAS_DY, api::shared_kernel<BiasBackward>(call, f))
+
+#define HL_GATED_OPS(X)                                                                               \
+  X(gated_activate,          elementwise, HL_F_GATE,    api::shared_kernel<GatedForward>(call, f))    \
+  X(gated_activate_backward, elementwise, HL_F_GATE_DY, api::shared_kernel<GatedBackward>(call, f))
 
 // An aggregate, a map and perhaps a saver give three ops.
 #define HL_AGGREGATE(X, name, parameters, ...)      \
@@ -150,7 +200,8 @@ constexpr bool reduces(OpKind kind) {
   X(rand_bernoulli, random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})
 
 #define HL_OPS(X)                                                                        \
-  HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X) HL_SUM_OPS(X)       \
+  HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
+  HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
   HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)
 
 // clang-format on

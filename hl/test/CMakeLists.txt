@@ -5,10 +5,13 @@ find_program(HL_QEMU qemu-x86_64)
 include(GoogleTest)
 
 add_executable(hl_test
+  catalogue_test.cpp
   context_test.cpp
   cpu_runtime_test.cpp
   dlpack_test.cpp
+  fused_test.cpp
   memory_test.cpp
+  parity_fault_test.cpp
   plan_test.cpp
   product_test.cpp
   random_test.cpp
@@ -16,6 +19,7 @@ add_executable(hl_test
   table_error_test.cpp
   table_test.cpp)
 hl_dual_sources(hl_test
+  activation_test.cu
   aggregate_test.cu
   apply_test.cu
   classes_test.cu
@@ -24,11 +28,12 @@ hl_dual_sources(hl_test
   functor_test.cu
   huge_test.cu
   math_test.cu
+  parity_test.cu
   reduce_test.cu
   role_test.cu)
 hl_own_target(hl_test)
 target_include_directories(hl_test SYSTEM PRIVATE "${HL_DLPACK_INCLUDE_DIR}")
-target_link_libraries(hl_test PRIVATE hl_harness GTest::gmock_main OpenMP::OpenMP_CXX)
+target_link_libraries(hl_test PRIVATE hl_harness hl::parity GTest::gmock_main OpenMP::OpenMP_CXX)
 gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 if(HL_WITH_CUDA)
@@ -57,7 +62,7 @@ endif()
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
 set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
-foreach(suite bench c compiler ctypes docs example package)
+foreach(suite bench c compiler ctypes docs example guide package)
   add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT

@@ -29,6 +29,43 @@ hl_view c(const TestMatrix<T>& matrix) {
   return c_view(matrix.view());
 }
 
+inline constexpr hl_dtype kFloatingTypes[] = {HL_F32, HL_F64, HL_F16, HL_BF16};
+
+enum class Via { c, classes };
+
+inline void call(const harness::TableOp& op, Via via, const Device& device, const hl_view* views,
+                 const std::vector<double>& scalars) {
+  if (via == Via::c) return detail::check(op.via_c(device.context(), views, scalars.data()));
+  std::vector<Out> operands;
+  operands.reserve(op.views.size());
+  for (size_t i = 0; i < op.views.size(); ++i) {
+    operands.push_back(harness::as_operand(views[i], device));
+  }
+  op.via_class(operands.data(), scalars.data());
+}
+
+/// For the parity kit. `formula` is as Subject::exact, and has no error to speak of.
+inline parity::Subject table_subject(const std::string& name, hl_dtype dtype, Via via,
+                                     const std::vector<double>& scalars,
+                                     const std::function<void(parity::Values&)>& formula) {
+  const harness::TableOp& op = *harness::find_table_op(name);
+  parity::Subject subject;
+  subject.name = (via == Via::c ? "hl_" : "hl::") + name;
+  for (const double scalar : scalars) subject.name += detail::text(" ", scalar);
+  for (const std::string& view : op.views) {
+    subject.operands.push_back(
+        {view, dtype, static_cast<int>(subject.operands.size()) < op.outputs});
+  }
+  subject.run = [&op, via, scalars](const Device& device, const hl_view* views) {
+    call(op, via, device, views, scalars);
+  };
+  subject.exact = [formula](parity::Values& values) {
+    formula(values);
+    return parity::Real{0};
+  };
+  return subject;
+}
+
 /// Whether a call failed with `wanted`, and a message that holds `part`.
 inline testing::AssertionResult refused(hl_status status, const std::string& part,
                                         hl_status wanted = HL_ERROR_ARGUMENT) {
@@ -47,6 +84,11 @@ class OnEachDevice : public OnEachTarget {
   }
 
   static const char* name() { return on_gpu() ? "cuda:0" : "cpu"; }
+
+  /// For the parity kit: every instruction set, or the best and the GPU.
+  static parity::Targets targets() {
+    return on_gpu() ? parity::Targets{{Place::cpu}, {Place::gpu}} : parity::cpu_targets();
+  }
 };
 
 #define HL_TEST_ON_EACH_DEVICE(Suite)                            \

@@ -3,25 +3,14 @@
 
 #include <cstdio>
 
+#include "hl/core/dtype.h"
+#include "hl/parity/format.h"
 #include "hl/test/support.h"
 
 namespace hl::test {
 namespace {
 
 HL_TEST_ON_EACH_TARGET(MathFunction);
-
-template <class T>
-double ulps(T got, long double exact) {
-  using Limits = std::numeric_limits<T>;
-  if (std::isnan(exact) || std::isnan(got)) return std::isnan(exact) == std::isnan(got) ? 0 : kInf;
-  // Infinity counts as the value after the largest, and stands for all beyond.
-  const long double beyond = std::ldexp(1.0L, Limits::max_exponent);
-  exact = std::clamp(exact, -beyond, beyond);
-  const int exponent =
-      std::clamp(std::ilogb(exact), Limits::min_exponent - 1, Limits::max_exponent - 1);
-  return static_cast<double>(std::abs(std::clamp<long double>(got, -beyond, beyond) - exact) /
-                             std::ldexp(1.0L, exponent - Limits::digits + 1));
-}
 
 // Special values, then any bits at all, and the ranges in which the functions change most.
 template <class T>
@@ -61,7 +50,7 @@ void check(harness::Device& device, const char* name, double bound, Op op, Refer
   hl::apply(op, out.view(), x.view(), y.view());
   double worst = 0;
   EXPECT_TRUE(out.all([&](int, int j, T got) {
-    const double error = ulps(got, reference(x(0, j), y(0, j)));
+    const double error = parity::Format(dtype_of<T>).ulps_between(got, reference(x(0, j), y(0, j)));
     worst = std::max(worst, error);
     if (error <= bound) return testing::AssertionSuccess();
     return testing::AssertionFailure()
@@ -108,6 +97,8 @@ HL_BOUND(pow, 4, 4, hl::pow(x, y), std::pow(x, y))
 HL_BOUND(rsqrt, 2, 2, hl::rsqrt(x), 1 / std::sqrt(x))
 HL_BOUND(sigmoid, 5, 5, hl::sigmoid(x), 1 / (1 + std::exp(-x)))
 HL_BOUND(softplus, 5, 5, hl::softplus(x), x > 1000 ? x : std::log1p(std::exp(x)))
+// In double, the rounding of x / sqrt(2) is amplified by x^2.
+HL_BOUND(normal_cdf, 9, 2000, hl::normal_cdf(x), std::erfc(-x / std::sqrt(2.0L)) / 2)
 
 TEST(MathTypes, IntegersAndLiteralsMix) {
   static_assert(std::is_same_v<decltype(hl::max(1.0F, 0)), float>);

@@ -9,12 +9,15 @@ namespace {
 
 constexpr const char* kSource = R"(
 #include "hl/cuda/apply_kernel.cuh"
-#include "hl/cuda/column_reduce_kernel.cuh"
+#include "hl/cuda/bias_backward_kernel.cuh"
 #include "hl/cuda/whole_reduce_kernel.cuh"
+#include "hl/ops/activation.h"
 #include "hl/ops/aggregate.h"
 #include "hl/ops/saver.h"
 using R = hl::detail::Reduction<hl::aggregate::log_sum_exp, hl::map::identity, hl::saver::assign,
                                 float, hl::half, 1>;
+using Sum = hl::detail::Reduction<hl::aggregate::sum, hl::map::identity, hl::saver::assign,
+                                  float, float, 1>;
 )";
 
 TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
@@ -25,7 +28,8 @@ TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
     for (const char* kernel :
          {"hl::gpu::apply_kernel<hl::gpu::Tiling::flat, hl::binary::sigmoid, hl::bfloat16, float>",
           "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>",
-          "hl::gpu::whole_kernel<R>"}) {
+          "hl::gpu::whole_kernel<R>",
+          "hl::gpu::bias_backward_kernel<hl::BiasBackward<hl::activation::gelu>, Sum, 4>"}) {
       nvrtcAddNameExpression(program, kernel);
     }
     const char* options[] = {architecture, "-std=c++17", "-I" HL_SOURCE_DIR,

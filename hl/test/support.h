@@ -6,19 +6,22 @@
 
 #include <cmath>
 #include <cstring>
-#include <random>
 #include <sstream>
 
 #include "hl/harness/device.h"
 #include "hl/harness/templates.h"
+#include "hl/parity/gtest.h"
+#include "hl/parity/random.h"
 
 namespace hl::test {
 
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-/// Whether the environment variable is 1.
-bool requested(const char* variable);
+using parity::Layout;
+using parity::passes;
+using parity::Random;
+using parity::requested;
 
 /// Skips the current test if there is no GPU, or fails it under HL_REQUIRE_GPU=1.
 void need_gpu();
@@ -95,42 +98,6 @@ std::string error_of(Call call) {
   return "no error";
 }
 
-struct Layout {
-  int rows;
-  int cols;
-  int padding = 0;  // Elements between rows,
-  int before = 0;   // before the first,
-  int after = 0;    // and after the last.
-
-  int ld() const { return cols + padding; }
-};
-
-std::ostream& operator<<(std::ostream& out, const Layout& layout);
-
-class Random {
- public:
-  explicit Random(uint32_t seed) : engine_(seed) {}
-
-  int between(int low, int high) { return std::uniform_int_distribution(low, high)(engine_); }
-  double uniform(double low, double high) {
-    return std::uniform_real_distribution(low, high)(engine_);
-  }
-  bool one_in(int n) { return between(1, n) == 1; }
-  uint64_t bits() { return engine_(); }
-
-  /// Every order of magnitude is as likely, and round sizes and their neighbours more so.
-  int size(int most);
-
-  /// A shape of at most `elements`.
-  Layout shape(int elements);
-
-  /// Some way to lay out the shape: packed and aligned, or not.
-  Layout layout(int rows, int cols);
-
- private:
-  std::mt19937_64 engine_;
-};
-
 /// A matrix on a device, with a copy on the host. All else in its allocation has every bit set,
 /// which is NaN or -1.
 template <class T>
@@ -151,9 +118,7 @@ class TestMatrix {
   View<const T> const_view() const { return view(); }
 
   /// From the host's copy. A size of 1 broadcasts.
-  const T& stored(int i, int j) const {
-    return host_[index(layout_, rows() == 1 ? 0 : i, cols() == 1 ? 0 : j)];
-  }
+  const T& stored(int i, int j) const { return host_[layout_.index(i, j)]; }
   double operator()(int i, int j) const { return static_cast<double>(stored(i, j)); }
 
   /// Brings the host's copy up to date.
@@ -166,22 +131,16 @@ class TestMatrix {
   template <class Accept>
   testing::AssertionResult all(Accept accept) {
     fetch();
-    std::vector<T> rest = host_;
     for (int i = 0; i < rows(); ++i) {
       for (int j = 0; j < cols(); ++j) {
         if (testing::AssertionResult verdict = accept(i, j, stored(i, j)); !verdict) {
           return verdict << " at (" << i << ", " << j << ") of " << layout_ << ", "
                          << typeid(T).name();
         }
-        rest[index(layout_, i, j)] = poison();
       }
     }
-    const auto* bytes = reinterpret_cast<const unsigned char*>(rest.data());
-    for (size_t k = 0; k < rest.size() * sizeof(T); ++k) {
-      if (bytes[k] != 0xff) {
-        return testing::AssertionFailure()
-               << "padding written at element " << k / sizeof(T) << " of " << layout_;
-      }
+    if (const auto index = layout_.find_written_padding(host_.data(), sizeof(T))) {
+      return testing::AssertionFailure() << "padding written at " << *index << " of " << layout_;
     }
     return testing::AssertionSuccess();
   }
@@ -218,22 +177,16 @@ class TestMatrix {
  private:
   static T poison() {
     T value;
-    std::memset(static_cast<void*>(&value), 0xff, sizeof(T));
+    std::memset(static_cast<void*>(&value), parity::kPoison, sizeof(T));
     return value;
-  }
-
-  static size_t index(const Layout& layout, int i, int j) {
-    return layout.before + static_cast<size_t>(i) * layout.ld() + j;
   }
 
   template <class ValueAt>
   static std::vector<T> filled(const Layout& layout, ValueAt value_at) {
-    const size_t end =
-        layout.rows > 0 ? index(layout, layout.rows - 1, layout.cols) : layout.before;
-    std::vector<T> values(end + layout.after, poison());
+    std::vector<T> values(layout.size(), poison());
     for (int i = 0; i < layout.rows; ++i) {
       for (int j = 0; j < layout.cols; ++j) {
-        values[index(layout, i, j)] = static_cast<T>(value_at(i, j));
+        values[layout.index(i, j)] = static_cast<T>(value_at(i, j));
       }
     }
     return values;

@@ -22,6 +22,7 @@ struct ValidCall {
     if (op.kind == OpKind::by_row || op.kind == OpKind::whole || vector) views[0].cols = 1;
     if (op.kind == OpKind::by_column || op.kind == OpKind::whole) views[0].rows = 1;
     if (vector) views[2].cols = 1;
+    if (op.kind == OpKind::map_and_sum) views[1].rows = views[4].rows = 1;
     if (op.gives_index()) views[0].dtype = HL_I32;
   }
 
@@ -68,9 +69,11 @@ TEST_P(TableErrors, EveryOpNamesEachBadViewAndWritesNothing) {
       }
       if (i > 0) {
         const auto onto_output = [&](hl_view& v) {
-          v.data = call.memory[0].data() + (maps(op.kind) ? 1 : 0);
+          v.data =
+              call.memory[0].data() + (maps(op.kind) || op.kind == OpKind::map_and_sum ? 1 : 0);
         };
-        EXPECT_TRUE(refused(with(onto_output), "overlaps " + op.views[i]));
+        const bool sums = op.kind == OpKind::map_and_sum && i == 1;
+        EXPECT_TRUE(refused(with(onto_output), "overlaps " + op.views[sums ? 0 : i]));
       }
     }
     EXPECT_TRUE(call.memory[0].is_all(7));

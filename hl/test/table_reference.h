@@ -1,4 +1,5 @@
-// What the table's element-wise ops and aggregates should give, written apart from hl/ops.
+// What the table's aggregates and element-wise ops, but for activations, should give, written apart
+// from hl/ops.
 #pragma once
 
 #include <algorithm>
@@ -16,50 +17,41 @@ using Values = std::vector<Real>;
 inline Real least(Real a, Real b) { return std::isnan(a) || std::isnan(b) ? NAN : std::fmin(a, b); }
 inline Real most(Real a, Real b) { return -least(-a, -b); }
 
-struct Elementwise {
-  /// Of the inputs and then the scalars, in the order of the parameters.
-  Real (*formula)(const Values& v);
-  /// The size of terms that may cancel.
-  Real terms = 0;
-};
+/// Of the inputs and then the scalars, in the order of the parameters.
+using Elementwise = Real (*)(const Values& v);
 
 #define HL_FORMULA(formula) [](const Values& v) -> Real { return formula; }
 
 /// An op that ends in _scalar has the formula of the one that does not.
-inline const Elementwise& elementwise(const std::string& name) {
+inline Elementwise elementwise(const std::string& name) {
   static const std::map<std::string, Elementwise> formulas = {
-      {"copy", {HL_FORMULA(v[0])}},
-      {"fill", {HL_FORMULA(v[0])}},
-      {"add", {HL_FORMULA(v[0] + v[1])}},
-      {"subtract", {HL_FORMULA(v[0] - v[1])}},
-      {"multiply", {HL_FORMULA(v[0] * v[1])}},
-      {"divide", {HL_FORMULA(v[0] / v[1])}},
-      {"pow", {HL_FORMULA(std::pow(v[0], v[1]))}},
-      {"min", {HL_FORMULA(least(v[0], v[1]))}},
-      {"max", {HL_FORMULA(most(v[0], v[1]))}},
-      {"affine", {HL_FORMULA(v[1] * v[0] + v[2]), 16}},
-      {"axpby", {HL_FORMULA(v[2] * v[0] + (v[3] == 0 ? 0 : v[3] * v[1])), 16}},
-      {"multiply_add", {HL_FORMULA(v[0] * v[1] + v[2]), 16}},
-      {"clamp", {HL_FORMULA(least(most(v[0], v[1]), v[2]))}},
-      {"select", {HL_FORMULA(v[0] == 0 ? v[2] : v[1])}},
-      {"equal", {HL_FORMULA(v[0] == v[1])}},
-      {"not_equal", {HL_FORMULA(v[0] != v[1])}},
-      {"less", {HL_FORMULA(v[0] < v[1])}},
-      {"less_equal", {HL_FORMULA(v[0] <= v[1])}},
-      {"greater", {HL_FORMULA(v[0] > v[1])}},
-      {"greater_equal", {HL_FORMULA(v[0] >= v[1])}},
-      {"negate", {HL_FORMULA(-v[0])}},
-      {"abs", {HL_FORMULA(std::fabs(v[0]))}},
-      {"sign", {HL_FORMULA(std::isnan(v[0]) ? NAN : (v[0] > 0) - (v[0] < 0))}},
-      {"square", {HL_FORMULA(std::pow(v[0], 2))}},
-      {"sqrt", {HL_FORMULA(std::sqrt(v[0]))}},
-      {"rsqrt", {HL_FORMULA(1 / std::sqrt(v[0]))}},
-      {"reciprocal", {HL_FORMULA(1 / v[0])}},
-      {"exp", {HL_FORMULA(std::exp(v[0]))}},
-      {"log", {HL_FORMULA(std::log(v[0]))}},
-      {"sigmoid", {HL_FORMULA(1 / (1 + std::exp(-v[0])))}},
-      {"tanh", {HL_FORMULA(std::tanh(v[0]))}},
-      {"relu", {HL_FORMULA(most(v[0], 0))}},
+      {"copy", HL_FORMULA(v[0])},
+      {"fill", HL_FORMULA(v[0])},
+      {"add", HL_FORMULA(v[0] + v[1])},
+      {"subtract", HL_FORMULA(v[0] - v[1])},
+      {"multiply", HL_FORMULA(v[0] * v[1])},
+      {"divide", HL_FORMULA(v[0] / v[1])},
+      {"pow", HL_FORMULA(std::pow(v[0], v[1]))},
+      {"min", HL_FORMULA(least(v[0], v[1]))},
+      {"max", HL_FORMULA(most(v[0], v[1]))},
+      {"affine", HL_FORMULA(v[1] * v[0] + v[2])},
+      {"axpby", HL_FORMULA(v[2] * v[0] + (v[3] == 0 ? 0 : v[3] * v[1]))},
+      {"multiply_add", HL_FORMULA(v[0] * v[1] + v[2])},
+      {"clamp", HL_FORMULA(least(most(v[0], v[1]), v[2]))},
+      {"select", HL_FORMULA(v[0] == 0 ? v[2] : v[1])},
+      {"equal", HL_FORMULA(v[0] == v[1])},
+      {"not_equal", HL_FORMULA(v[0] != v[1])},
+      {"less", HL_FORMULA(v[0] < v[1])},
+      {"less_equal", HL_FORMULA(v[0] <= v[1])},
+      {"greater", HL_FORMULA(v[0] > v[1])},
+      {"greater_equal", HL_FORMULA(v[0] >= v[1])},
+      {"negate", HL_FORMULA(-v[0])},
+      {"sign", HL_FORMULA(std::isnan(v[0]) ? NAN : (v[0] > 0) - (v[0] < 0))},
+      {"rsqrt", HL_FORMULA(1 / std::sqrt(v[0]))},
+      {"relu_backward_from_output", HL_FORMULA(v[0] * (std::isnan(v[1]) ? NAN : v[1] > 0))},
+      {"sigmoid_backward_from_output", HL_FORMULA(v[0] * (v[1] * (1 - v[1])))},
+      {"tanh_backward_from_output", HL_FORMULA(v[0] * (1 - v[1] * v[1]))},
+      {"reciprocal", HL_FORMULA(1 / v[0])},
   };
   return formulas.at(name.substr(0, name.find("_scalar")));
 }

@@ -11,15 +11,7 @@ using harness::TableOp;
 using reference::Real;
 
 HL_TEST_ON_EACH_TARGET(Table);
-
-void call(const TableOp& op, bool via_class, const Device& device,
-          const std::vector<hl_view>& views, const std::vector<double>& scalars) {
-  if (!via_class) return detail::check(op.via_c(device.context(), views.data(), scalars.data()));
-  std::vector<Out> operands;
-  operands.reserve(views.size());
-  for (const hl_view& view : views) operands.push_back(harness::as_operand(view, device));
-  op.via_class(operands.data(), scalars.data());
-}
+HL_TEST_ON_EACH_DEVICE(TableParity);
 
 // Quarters are exact in every type.
 std::vector<double> scalars_for(const TableOp& op, Random& random, bool whole) {
@@ -31,135 +23,64 @@ std::vector<double> scalars_for(const TableOp& op, Random& random, bool whole) {
   return scalars;
 }
 
-template <class T>
-double any_value(Random& random) {
-  const double specials[] = {kNan, kInf, -kInf, 0.0, -0.0};
-  if (std::is_integral_v<T> || random.one_in(4)) return random.between(-2, 2);
-  return random.one_in(10) ? specials[random.between(0, 4)] : random.uniform(-4, 4);
-}
-
-// `roundings` of the arithmetic, at the size of the result and its terms, and one of the store.
-template <class Out>
-testing::AssertionResult close(Out got, Real wanted, Real terms, double roundings) {
-  const auto value = static_cast<Real>(static_cast<double>(got));
-  const Real smallest = std::is_same_v<Out, half> ? 0x1p-24 : 0x1p-126;
-  const Real allowed = roundings * epsilon<compute_t<Out>>() * (std::fabs(wanted) + terms) +
-                       epsilon<Out>() / 2 * std::fabs(wanted) + smallest;
-  const auto rounded = static_cast<double>(static_cast<Out>(static_cast<compute_t<Out>>(wanted)));
-  if (value == rounded || (std::isnan(value) && std::isnan(wanted)) ||
-      (std::isfinite(wanted) && std::fabs(value - wanted) <= allowed)) {
-    return testing::AssertionSuccess();
+// Calls check(dtype, via, scalars, options) a few times for each type that the op takes.
+template <class Check>
+void for_each_setting(const TableOp& op, Random& random, Check check) {
+  for (const hl_dtype dtype : {HL_F32, HL_F64, HL_F16, HL_BF16, HL_I32}) {
+    if (dtype == HL_I32 && !op.takes_integers()) continue;
+    for (const Via via : {Via::c, Via::classes, Via::c}) {
+      parity::Options options;
+      options.low = -4;
+      options.high = 4;
+      options.ulps = 5;
+      options.floor = 0x1p-20;
+      options.trials = 8;
+      options.seed = random.bits();
+      if (!testing::Test::HasFailure()) {
+        check(dtype, via, scalars_for(op, random, dtype == HL_I32), options);
+      }
+    }
   }
-  return testing::AssertionFailure() << "got " << value << " for " << wanted;
 }
 
-template <class T>
-void check_elementwise(harness::Device& device, const TableOp& op, Random& random, int trial) {
-  const Layout shape = random.shape(trial == 0 ? 12000 : 600);
-  const auto value = [&](int, int) { return any_value<T>(random); };
-  std::vector<TestMatrix<T>> operands;
-  operands.emplace_back(device, random.layout(shape.rows, shape.cols), value);
-  while (operands.size() < op.views.size()) {
-    const Layout layout =
-        random.layout(random.one_in(5) ? 1 : shape.rows, random.one_in(5) ? 1 : shape.cols);
-    operands.push_back(random.one_in(6) ? operands[0] : TestMatrix<T>(device, layout, value));
-  }
-  std::vector<hl_view> views;
-  std::transform(operands.begin(), operands.end(), std::back_inserter(views), c<T>);
-  const std::vector<double> scalars = scalars_for(op, random, std::is_integral_v<T>);
-  call(op, trial % 2 == 1, device.context(), views, scalars);
-
-  const reference::Elementwise& expected = reference::elementwise(op.name);
-  reference::Values values;
-  ASSERT_TRUE(operands[0].all([&](int i, int j, T got) {
-    values.clear();
-    for (size_t k = 1; k < operands.size(); ++k) values.push_back(operands[k](i, j));
-    values.insert(values.end(), scalars.begin(), scalars.end());
-    return close(got, expected.formula(values), expected.terms, 5);
-  })) << op.name
-      << ", trial " << trial;
-}
-
-TEST_P(Table, ElementwiseOpsMatchTheirFormulas) {
+TEST_P(TableParity, ElementwiseOpsMatchTheirFormulas) {
   Random random(1);
   for (const TableOp& op : harness::table_ops()) {
-    if (!maps(op.kind)) continue;
-    for_each_type([&](auto element) {
-      if (std::is_integral_v<decltype(element)> && !op.takes_integers()) return;
-      for (int trial = 0; trial < 6 && !HasFailure(); ++trial) {
-        check_elementwise<decltype(element)>(device(), op, random, trial);
-      }
+    if (!maps(op.kind) || op.is_activation() || op.takes_activation()) continue;
+    const reference::Elementwise formula = reference::elementwise(op.name);
+    for_each_setting(op, random, [&](hl_dtype dtype, Via via, auto scalars, auto options) {
+      const auto exact = [&](parity::Values& values) {
+        parity::Values given(values.begin() + 1, values.end());
+        given.insert(given.end(), scalars.begin(), scalars.end());
+        values[0] = formula(given);
+      };
+      EXPECT_TRUE(passes(
+          check_layouts(table_subject(op.name, dtype, via, scalars, exact), targets(), options)));
     });
   }
 }
 
-template <class T>
-reference::Line line_of(OpKind kind, const std::vector<TestMatrix<T>>& inputs, Layout shape,
-                        int row, int col) {
-  reference::Line line{};
-  const int last_row = kind == OpKind::by_row ? row + 1 : shape.rows;
-  const int last_col = kind == OpKind::by_column ? col + 1 : shape.cols;
-  for (int i = row; i < last_row; ++i) {
-    for (int j = col; j < last_col; ++j) {
-      line.a.push_back(inputs[0](i, j));
-      if (inputs.size() > 1) line.b.push_back(inputs[1](i, j));
-    }
-  }
-  return line;
-}
-
-// Whole numbers keep the sums exact, so that one element too many or too few shows.
-template <class T, class Out>
-void check_aggregate(harness::Device& device, const TableOp& op, Random& random, int trial) {
-  Layout shape = random.shape(trial == 0 ? 40000 : 1500);
-  if (trial == 1) (random.one_in(2) ? shape.rows : shape.cols) = 0;
-  const int nan_rarity = trial == 2 ? shape.rows * shape.cols / 2 + 1 : INT32_MAX;
-  const int spread = op.gives_index() ? 100 : 3;
-  const auto value = [&](int, int) {
-    return random.one_in(nan_rarity) ? kNan : random.between(-spread, spread);
-  };
-  std::vector<TestMatrix<T>> inputs;
-  inputs.emplace_back(device, random.layout(shape.rows, shape.cols), value);
-  if (op.views.size() > 2) {
-    const Layout layout =
-        random.layout(random.one_in(3) ? 1 : shape.rows, random.one_in(4) ? 1 : shape.cols);
-    inputs.emplace(random.one_in(2) ? inputs.begin() : inputs.end(), device, layout, value);
-  }
-  TestMatrix<Out> out =
-      whole_numbers<Out>(device,
-                         random.layout(op.kind == OpKind::by_row ? shape.rows : 1,
-                                       op.kind == OpKind::by_column ? shape.cols : 1),
-                         random);
-  const TestMatrix<Out> old = out;
-  std::vector<hl_view> views = {c(out)};
-  std::transform(inputs.begin(), inputs.end(), std::back_inserter(views), c<T>);
-  const std::vector<double> scalars = scalars_for(op, random, false);
-  call(op, trial % 2 == 1, device.context(), views, scalars);
-
-  ASSERT_TRUE(out.all([&](int i, int j, Out got) {
-    reference::Line line = line_of(op.kind, inputs, shape, i, j);
-    line.scalars.assign(scalars.begin(), scalars.end());
-    line.old = old(i, j);
-    return close(got, reference::aggregate(op.name, line), 0, 16);
-  })) << op.name
-      << " of " << shape << ", " << typeid(T).name() << ", trial " << trial;
-}
-
-TEST_P(Table, AggregatesMatchTheirFormulas) {
+TEST_P(TableParity, AggregatesMatchTheirFormulas) {
   Random random(2);
   for (const TableOp& op : harness::table_ops()) {
     if (!reduces(op.kind)) continue;
-    for_each_floating_type([&](auto element) {
-      using T = decltype(element);
-      for (int trial = 0; trial < 8 && !HasFailure(); ++trial) {
-        if (op.gives_index()) {
-          check_aggregate<T, int>(device(), op, random, trial);
-        } else if (random.one_in(2)) {
-          check_aggregate<T, compute_t<T>>(device(), op, random, trial);
-        } else {
-          check_aggregate<T, T>(device(), op, random, trial);
+    for_each_setting(op, random, [&](hl_dtype dtype, Via via, auto scalars, auto options) {
+      const auto exact = [&](parity::Values& values) {
+        reference::Line line{{}, {}, {scalars.begin(), scalars.end()}, values[0]};
+        for (size_t k = 1; k < values.size(); ++k) {
+          (op.views.size() == 3 && k % 2 == 0 ? line.b : line.a).push_back(values[k]);
         }
-      }
+        values[0] = reference::aggregate(op.name, line);
+      };
+      parity::Subject subject = table_subject(op.name, dtype, via, scalars, exact);
+      subject.axis = op.kind == OpKind::whole    ? detail::Axis::whole
+                     : op.kind == OpKind::by_row ? detail::Axis::row
+                                                 : detail::Axis::column;
+      subject.aggregate_broadcasts_column = true;
+      if (random.one_in(2)) subject.operands[0].dtype = detail::compute_dtype(dtype);
+      if (op.gives_index()) subject.operands[0].dtype = HL_I32;
+      options.ulps = 16;
+      EXPECT_TRUE(passes(check_layouts(subject, targets(), options)));
     });
   }
 }
@@ -203,7 +124,7 @@ TEST_P(Table, WholeSumsAreAccurateAndRepeatable) {
     }
     sums.fetch();
     EXPECT_EQ(sums(0, 0), sums(0, 1));
-    EXPECT_TRUE(close(sums.stored(0, 0), total, 0, 4)) << layout;
+    EXPECT_LE(std::fabs(sums(0, 0) / total - 1), 4 * epsilon<float>()) << layout;
   }
 }
 
@@ -269,8 +190,9 @@ TEST_P(Table, TransposeOfAnyShape) {
       const Layout shape = trial == 0 ? Layout{0, 3} : random.shape(trial < 3 ? 1100000 : 20000);
       const auto x = whole_numbers<T>(device(), random.layout(shape.rows, shape.cols), random, 120);
       TestMatrix<T> out(device(), random.layout(shape.cols, shape.rows));
-      call(*harness::find_table_op("transpose"), trial % 2 == 1, device().context(), {c(out), c(x)},
-           {});
+      const hl_view views[] = {c(out), c(x)};
+      call(*harness::find_table_op("transpose"), trial % 2 == 1 ? Via::classes : Via::c,
+           device().context(), views, {});
       ASSERT_TRUE(out.is([&](int i, int j) { return x(j, i); }));
     }
   });

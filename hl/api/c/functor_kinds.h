@@ -10,8 +10,10 @@
 
 namespace hl::api {
 
-/// For an output and inputs of any types.
+/// For an output and inputs of any types. Five views have two outputs.
 detail::ApplyLayout lay_out_elementwise(const OpCall& call);
+
+constexpr int outputs_among(int views) { return views == 5 ? 2 : 1; }
 
 /// Checks an aggregate's shapes. The engines cannot broadcast a column, so one is copied out to the
 /// full shape for as long as this lives.
@@ -41,9 +43,10 @@ template <class Op, class Out, class In, int... Input>
 void run_apply(const OpCall& call, Op& op, const detail::ApplyLayout& layout,
                std::integer_sequence<int, Input...> /*inputs*/) {
   using Roles = detail::Roles<Op, Out, std::conditional_t<(Input >= 0), In, void>...>;
-  static_assert(Roles::of(0) == detail::Role::output &&
-                    ((Roles::of(1 + Input) == detail::Role::input) && ...),
-                "a table op takes its output by T&, and then its inputs by value");
+  constexpr int kViews = 1 + sizeof...(Input);
+  static_assert(Roles::outputs == (1U << outputs_among(kViews)) - 1 &&
+                    (Roles::outputs | Roles::inputs) == (1U << kViews) - 1,
+                "a table op takes its outputs by T&, and then its inputs by value");
   if (layout.empty()) return;
   on_engine(call, [&](auto engine) {
     engine.template apply<Op, Out, std::conditional_t<(Input >= 0), In, void>...>(op, layout);

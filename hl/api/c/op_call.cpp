@@ -36,11 +36,12 @@ hl_dtype OpCall::shared_dtype(int first, bool integers) const {
   return dtype;
 }
 
-void OpCall::check_output_dtype(hl_dtype one, hl_dtype other) const {
-  const hl_dtype dtype = views[0]->dtype;
+void OpCall::check_output_dtype(hl_dtype one, hl_dtype other, int output) const {
+  const hl_dtype dtype = views[output]->dtype;
   if (dtype == one || dtype == other) return;
-  detail::fail(function, text(arguments[0].names->data, " is ", name_of(dtype), ", but must be ",
-                              name_of(one), one != other ? text(" or ", name_of(other)) : ""));
+  detail::fail(function,
+               text(arguments[output].names->data, " is ", name_of(dtype), ", but must be ",
+                    name_of(one), one != other ? text(" or ", name_of(other)) : ""));
 }
 
 double OpCall::bytes() const {

@@ -3,7 +3,7 @@
 
 #include "hl/api/classes/operand.h"
 #include "hl/runtime/scope.h"
-#include "hl_matrix_apply.cuh"
+#include "hl_activation.h"
 
 namespace hl {
 namespace detail {
@@ -41,6 +41,14 @@ void apply(Op op, M&&... matrices) {
   detail::in_context_of(
       "hl::apply", detail::OpKind::elementwise, [&](auto... views) { hl::apply(op, views...); },
       std::index_sequence_for<M...>{}, matrices...);
+}
+
+template <class F, class... M, class = detail::if_matrices_t<M...>>
+void bias_backward(F f, M&&... matrices) {
+  detail::in_context_of(
+      "hl::bias_backward", detail::OpKind::map_and_sum,
+      [&](auto... views) { hl::bias_backward(f, views...); }, std::index_sequence_for<M...>{},
+      matrices...);
 }
 
 #define HL_DEFINE_AGGREGATE(name, kind)                                                        \

@@ -3,22 +3,26 @@
 #pragma once
 
 #include "hl/api/classes/operand.h"
+#include "hl/ops/activation_choice.h"
 #include "hl/ops/aggregate.h"
 
 #define HL_OUT_PARAMETER(name) Out name
+#define HL_ALSO_PARAMETER(name) , Out name
 #define HL_IN_PARAMETER(name) , In name
 #define HL_ARG_WITH_DEFAULT(type, name, fallback) , detail::parameter_t<type> name fallback
 #define HL_OPERAND(name) &name,
 #define HL_VIEW_OF(name) , name.view
 
-#define HL_DEFINE_CALL(name, kind, parameters, ...)                                               \
-  inline void name(parameters(HL_OUT_PARAMETER, HL_IN_PARAMETER, HL_ARG_WITH_DEFAULT)) {          \
-    static constexpr detail::ArgumentNames kNames[] = {                                           \
-        parameters(HL_NAMES_OF, HL_NEXT_NAMES_OF, HL_NOTHING)};                                   \
-    detail::Operand* const all[] = {parameters(HL_OPERAND, HL_OPERAND, HL_NOTHING)};              \
-    const detail::Operands operands("hl_" #name, detail::OpKind::kind, kNames, all);              \
-    detail::check(hl_##name(operands.context() parameters(HL_VIEW_OF, HL_VIEW_OF, HL_ARG_NAME))); \
-    operands.finish();                                                                            \
+#define HL_DEFINE_CALL(name, kind, parameters, ...)                                              \
+  inline void name(                                                                              \
+      parameters(HL_OUT_PARAMETER, HL_ALSO_PARAMETER, HL_IN_PARAMETER, HL_ARG_WITH_DEFAULT)) {   \
+    static constexpr detail::ArgumentNames kNames[] = {                                          \
+        parameters(HL_NAMES_OF, HL_NEXT_NAMES_OF, HL_NEXT_NAMES_OF, HL_NOTHING)};                \
+    detail::Operand* const all[] = {parameters(HL_OPERAND, HL_OPERAND, HL_OPERAND, HL_NOTHING)}; \
+    const detail::Operands operands("hl_" #name, detail::OpKind::kind, kNames, all);             \
+    detail::check(hl_##name(operands.context()                                                   \
+                                parameters(HL_VIEW_OF, HL_VIEW_OF, HL_VIEW_OF, HL_ARG_NAME)));   \
+    operands.finish();                                                                           \
   }
 
 // An all_ op without its output returns the result to the host: a double, or an index.
@@ -27,12 +31,14 @@
 #define HL_DEFINE_VALUE(name, kind, ...) HL_DEFINE_VALUE_##kind(name, __VA_ARGS__)
 #define HL_DEFINE_VALUE_by_row(...)
 #define HL_DEFINE_VALUE_by_column(...)
-#define HL_DEFINE_VALUE_whole(name, parameters, agg, ...)                                          \
-  inline auto name(                                                                                \
-      HL_ALL_BUT_FIRST(parameters(HL_OUT_PARAMETER, HL_IN_PARAMETER, HL_ARG_WITH_DEFAULT))) {      \
-    const detail::Operand* const inputs[] = {parameters(HL_NOTHING, HL_OPERAND, HL_NOTHING)};      \
-    return detail::value_of<decltype(agg)>(                                                        \
-        *inputs[0], [&](Out out) { name(parameters(HL_FIRST_NAME, HL_NEXT_NAME, HL_ARG_NAME)); }); \
+#define HL_DEFINE_VALUE_whole(name, parameters, agg, ...)                                       \
+  inline auto name(HL_ALL_BUT_FIRST(                                                            \
+      parameters(HL_OUT_PARAMETER, HL_ALSO_PARAMETER, HL_IN_PARAMETER, HL_ARG_WITH_DEFAULT))) { \
+    const detail::Operand* const inputs[] = {                                                   \
+        parameters(HL_NOTHING, HL_OPERAND, HL_OPERAND, HL_NOTHING)};                            \
+    return detail::value_of<decltype(agg)>(*inputs[0], [&](Out out) {                           \
+      name(parameters(HL_FIRST_NAME, HL_NEXT_NAME, HL_NEXT_NAME, HL_ARG_NAME));                 \
+    });                                                                                         \
   }
 
 namespace hl {
@@ -50,7 +56,9 @@ struct WholeNumber {
 };
 
 template <class T>
-using parameter_t = std::conditional_t<std::is_integral_v<T>, WholeNumber<T>, T>;
+using parameter_t =
+    std::conditional_t<std::is_integral_v<T>, WholeNumber<T>,
+                       std::conditional_t<std::is_same_v<T, hl_activation>, Activation, T>>;
 
 template <class Agg, class Reduce>
 auto value_of(const Operand& input, Reduce reduce) {
@@ -96,4 +104,5 @@ HL_DEFINE_OPERATOR(/=, divide)
 #undef HL_OPERAND
 #undef HL_ARG_WITH_DEFAULT
 #undef HL_IN_PARAMETER
+#undef HL_ALSO_PARAMETER
 #undef HL_OUT_PARAMETER

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import torch
 
-from . import pytorch, report
+from . import activations, pytorch, report
 from .cells import DEFAULTS
 from .native import run_program
-from .reference import Reference
+from .reference import reference_of
 
 NATIVE_PEERS = {"cpu": "eigen", "cuda": "cub"}
 
@@ -18,7 +18,12 @@ NATIVE_PEERS = {"cpu": "eigen", "cuda": "cub"}
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     parser.add_argument("--device", choices=list(DEFAULTS), help="default: cuda if there is one")
-    parser.add_argument("--ops", help=f"any of {','.join(pytorch.FORMULAS)}")
+    parser.add_argument("--activations", action="store_true", help="time forward plus backward")
+    parser.add_argument(
+        "--ops",
+        help=f"any of {','.join(pytorch.FORMULAS)}; "
+        f"with --activations, of {','.join(activations.FORMULAS)}",
+    )
     parser.add_argument("--dtypes", help="floating types, as for hl_bench")
     parser.add_argument("--shapes", help="as for hl_bench")
     parser.add_argument("--via", default="c", help="as for hl_bench")
@@ -29,23 +34,28 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("build/compare"), help="for the results")
     arguments = parser.parse_args()
     arguments.device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    known = activations.FORMULAS if arguments.activations else pytorch.FORMULAS
+    if arguments.activations:
+        arguments.ops = arguments.ops or ",".join(known)
     for name, value in DEFAULTS[arguments.device].items():
         setattr(arguments, name, getattr(arguments, name) or value)
-    if unknown := set(arguments.ops.split(",")) - set(pytorch.FORMULAS):
+    if unknown := set(arguments.ops.split(",")) - set(known):
         parser.error(f"the peers have no op {', '.join(sorted(unknown))}")
     if "int32" in arguments.dtypes:
         parser.error("the peers are compared on floating types only")
     return arguments
 
 
-def compare(arguments: argparse.Namespace, threads: str) -> tuple[list[report.Row], list[str]]:
+def compare(arguments: argparse.Namespace, threads: str) -> list[report.Row]:
     flags = {name: getattr(arguments, name) for name in ("device", "ops", "dtypes", "shapes")}
     flags["threads"] = threads
+    our_flags = flags | {"via": arguments.via}
+    if arguments.activations:
+        return activations.compare(arguments.programs, our_flags)
     peer = NATIVE_PEERS[arguments.device]
-    ours = run_program(arguments.programs / "hl_bench", flags | {"via": arguments.via})
+    ours = run_program(arguments.programs / "hl_bench", our_flags)
     theirs = run_program(arguments.programs / f"hl_bench_{peer}", flags)
     rows = []
-    disagreements = []
     for cell, (timing, ceiling_us) in ours.items():
         timings = {
             "hl": timing,
@@ -54,37 +64,23 @@ def compare(arguments: argparse.Namespace, threads: str) -> tuple[list[report.Ro
         }
         if cell in theirs:
             timings[peer] = theirs[cell][0]
-        reference = Reference(cell)
-        us = {name: timing.us for name, timing in timings.items()}
-        error = {name: reference.error(timing.samples) for name, timing in timings.items()}
-        rows.append(report.Row(cell, ceiling_us, us, error))
-        label = f"{cell.op} {cell.dtype} {cell.shape}"
-        print(label, *(f"{name}={value:.4g}" for name, value in us.items()), flush=True)
-        disagreements += [
-            f"{name} on {label}"
-            for name, timing in timings.items()
-            if not reference.agrees(timing.samples)
-        ]
-    return rows, disagreements
+        rows.append(reference_of(cell).judge(timings, ceiling_us))
+    return rows
 
 
 def main() -> None:
     arguments = parse_arguments()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    rows: list[report.Row] = []
-    disagreements: list[str] = []
-    for threads in arguments.threads.split(","):
-        try:
-            more_rows, more_disagreements = compare(arguments, threads)
-        except (subprocess.CalledProcessError, FileNotFoundError) as error:
-            sys.exit(f"compare: {error}")
-        rows += more_rows
-        disagreements += more_disagreements
-    report.write_csv(rows, arguments.out / f"{arguments.device}.csv")
-    report.draw_chart(rows, arguments.out / f"{arguments.device}.svg")
+    try:
+        rows = [row for count in arguments.threads.split(",") for row in compare(arguments, count)]
+    except (subprocess.CalledProcessError, FileNotFoundError) as error:
+        sys.exit(f"compare: {error}")
+    stem = arguments.device + "_activations" * arguments.activations
+    report.write_csv(rows, arguments.out / f"{stem}.csv")
+    report.draw_chart(rows, arguments.out / f"{stem}.svg")
     print(f"\nPyTorch {torch.__version__}", report.summary(rows))
-    if disagreements:
-        sys.exit("compare: results differ from float64: " + "; ".join(disagreements))
+    if wrong := [f"{name} on {row.cell.label}" for row in rows for name in row.wrong]:
+        sys.exit("compare: results differ from float64: " + "; ".join(wrong))
     print(f"\nAll results agree with float64. The table and chart are in {arguments.out}.")
 
 

@@ -35,6 +35,10 @@ class Cell:
     def shape(self) -> str:
         return f"{self.rows}x{self.cols}" + (f"/{self.ld}" if self.ld != self.cols else "")
 
+    @property
+    def label(self) -> str:
+        return f"{self.op} {self.dtype} {self.shape}"
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -42,21 +46,25 @@ class Timing:
     samples: list[float]
 
 
-def noise(cell: Cell, seed: int, count: int) -> torch.Tensor:
+def noise(cell: Cell, seed: int, count: int, shift: float = 0) -> torch.Tensor:
     """The values that hl/bench/cell.cpp puts in an operand's memory."""
     mixed = (torch.arange(PERIOD) + seed * PERIOD + 1) * 0x9E3779B1 & 0xFFFFFFFF
     mixed = (mixed ^ (mixed >> 15)) * 0x2C1B3C6D & 0xFFFFFFFF
-    pattern = ((mixed >> 8).float() * 2**-21 - 4).to(cell.device, getattr(torch, cell.dtype))
+    pattern = ((mixed >> 8).float() * 2**-21 - 4 + shift).to(
+        cell.device, getattr(torch, cell.dtype)
+    )
     return pattern.repeat(-(-count // PERIOD))[:count]
 
 
-def inputs(cell: Cell) -> list[torch.Tensor]:
-    def matrix(seed: int) -> torch.Tensor:
-        return noise(cell, seed, cell.rows * cell.ld).view(cell.rows, cell.ld)[:, : cell.cols]
+def matrix(cell: Cell, seed: int, shift: float = 0) -> torch.Tensor:
+    return noise(cell, seed, cell.rows * cell.ld, shift).view(cell.rows, cell.ld)[:, : cell.cols]
 
+
+def inputs(cell: Cell) -> list[torch.Tensor]:
+    x = matrix(cell, 0)
     if cell.op in ("custom", "row_dot", "axpby"):
-        return [matrix(0), matrix(1)]
-    return [matrix(0), noise(cell, 1, cell.cols)] if cell.op == "bias_add" else [matrix(0)]
+        return [x, matrix(cell, 1)]
+    return [x, noise(cell, 1, cell.cols)] if cell.op == "bias_add" else [x]
 
 
 def sample(values: torch.Tensor, count: int) -> torch.Tensor:

@@ -1,17 +1,11 @@
-"""Times PyTorch, eager and compiled, in the way that hl/harness times hl."""
-
-import itertools
-import statistics
-import timeit
-from collections.abc import Callable
+"""The ops in PyTorch, eager and compiled."""
 
 import torch
 from torch.nn import functional
 
 from .cells import Cell, Timing, inputs, sample
 from .reference import SAMPLES
-
-Function = Callable[..., torch.Tensor]
+from .timing import Function, compiled, cpu_us, gpu_us
 
 FORMULAS: dict[str, Function] = {
     "sigmoid": torch.sigmoid,
@@ -55,15 +49,6 @@ EAGER_INTO: dict[str, Function] = {
 }
 
 
-def compiled(function: Function) -> Function:
-    torch.compiler.reset()
-    # Unless it is an option, the cache hands back a kernel built for another thread count.
-    result: Function = torch.compile(
-        function, dynamic=False, fullgraph=True, options={"cpp.threads": torch.get_num_threads()}
-    )
-    return result
-
-
 def time_on_cpu(cell: Cell, use_compiler: bool) -> Timing:
     torch.set_num_threads(cell.threads)
     operands = inputs(cell)
@@ -72,39 +57,15 @@ def time_on_cpu(cell: Cell, use_compiler: bool) -> Timing:
     into = EAGER_INTO[cell.op]
     if use_compiler:
         into = compiled(lambda to, *given: to.copy_(formula(*given)))
-    timer = timeit.Timer(lambda: into(out, *operands))
-    timer.timeit(1)
-    count = 1
-    while timer.timeit(count) < 0.004:
-        count *= 2
-    us = statistics.median(timer.repeat(11, count)) / count * 1e6
+    us = cpu_us(lambda: into(out, *operands))
     return Timing(us, sample(out, SAMPLES).tolist())
 
 
 def time_on_gpu(cell: Cell, use_compiler: bool) -> Timing:
     formula = FORMULAS[cell.op]
     function = compiled(lambda *given: formula(*given)) if use_compiler else formula
-    first = inputs(cell)
-    result = function(*first)
-    moved = sum(x.numel() * x.element_size() for x in [*first, result])
-    sets = min(-(-4 * torch.cuda.get_device_properties().L2_cache_size // (moved + 1)), 64)
-    operands = [first, *(inputs(cell) for _ in range(sets - 1))]
-    rounds = int(2e-3 / (moved / 3e12 + 8e-6) / sets) + 1
-
-    # Holding each output until its set comes round again makes the outputs rotate too.
-    outputs: list[torch.Tensor | None] = [None] * sets
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for i in range(rounds * sets):
-            outputs[i % sets] = None
-            outputs[i % sets] = function(*operands[i % sets])
-    events = [torch.Event(enable_timing=True) for _ in range(8)]
-    for event in events:
-        graph.replay()
-        event.record()
-    torch.cuda.synchronize()
-    ms = statistics.median(a.elapsed_time(b) for a, b in itertools.pairwise(events))
-    return Timing(ms * 1e3 / (rounds * sets), sample(result, SAMPLES).tolist())
+    us, result = gpu_us(function, lambda: inputs(cell))
+    return Timing(us, sample(result, SAMPLES).tolist())
 
 
 def time_cell(cell: Cell, use_compiler: bool) -> Timing:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import torch
 
-from .cells import Cell, inputs, sample
+from .cells import Cell, Timing, inputs, sample
+from .report import Row
 
 SAMPLES = 512
 
@@ -38,21 +39,11 @@ AXES = {"row_sum": 1, "row_dot": 1, "col_sum": 0, "all_sum": 0}
 
 
 class Reference:
-    def __init__(self, cell: Cell) -> None:
-        operands = torch.broadcast_tensors(*inputs(cell))
-        elementwise = not cell.op.startswith(("row_", "col_", "all_", "transpose"))
-        terms = TERMS[cell.op](
-            *((sample(x, SAMPLES) if elementwise else x).double() for x in operands)
-        )
-
-        def total(parts: list[torch.Tensor]) -> torch.Tensor:
-            summed = sum(parts[1:], parts[0])
-            if cell.op in AXES:
-                summed = summed.sum(AXES[cell.op])
-            return sample(summed, SAMPLES).cpu()
-
-        self.exact = total(terms)
-        self.scale = total([term.abs() for term in terms])
+    def __init__(self, cell: Cell, exact: torch.Tensor, scale: torch.Tensor) -> None:
+        """`scale` is the size of the terms that make up each sampled result."""
+        self.cell = cell
+        self.exact = exact.cpu()
+        self.scale = scale.cpu()
         self.epsilon: float = torch.finfo(getattr(torch, cell.dtype)).eps
 
     def distances(self, samples: list[float]) -> torch.Tensor:
@@ -68,3 +59,25 @@ class Reference:
         slack = 8 * self.epsilon * (self.exact.abs() + 1) + 64 * 2**-23 * self.scale
         rounded_terms = 2 * self.epsilon * self.scale.sqrt()
         return bool((self.distances(samples) <= slack + rounded_terms).all())
+
+    def judge(self, timings: dict[str, Timing], ceiling_us: float) -> Row:
+        """Also prints the row, to show progress."""
+        us = {name: timing.us for name, timing in timings.items()}
+        error = {name: self.error(timing.samples) for name, timing in timings.items()}
+        wrong = [name for name, timing in timings.items() if not self.agrees(timing.samples)]
+        print(self.cell.label, *(f"{name}={value:.4g}" for name, value in us.items()), flush=True)
+        return Row(self.cell, ceiling_us, us, error, wrong)
+
+
+def reference_of(cell: Cell) -> Reference:
+    operands = torch.broadcast_tensors(*inputs(cell))
+    elementwise = not cell.op.startswith(("row_", "col_", "all_", "transpose"))
+    terms = TERMS[cell.op](*((sample(x, SAMPLES) if elementwise else x).double() for x in operands))
+
+    def total(parts: list[torch.Tensor]) -> torch.Tensor:
+        summed = sum(parts[1:], parts[0])
+        if cell.op in AXES:
+            summed = summed.sum(AXES[cell.op])
+        return sample(summed, SAMPLES)
+
+    return Reference(cell, total(terms), total([term.abs() for term in terms]))

@@ -20,6 +20,7 @@ class Row:
     ceiling_us: float
     us: dict[str, float]  # By library, hl first.
     error: dict[str, float]
+    wrong: list[str]  # The libraries whose results differ from float64's.
 
 
 def grouped(rows: list[Row], key: Callable[[Cell], str]) -> dict[str, list[Row]]:
@@ -31,7 +32,8 @@ def grouped(rows: list[Row], key: Callable[[Cell], str]) -> dict[str, list[Row]]
 
 def setting(cell: Cell) -> str:
     threads = f", {cell.threads} thread{'s' * (cell.threads > 1)}" if cell.device == "cpu" else ""
-    return f"{cell.device}, {cell.dtype}{threads}"
+    users = ", users' activations" if cell.op.startswith("user_") else ""
+    return f"{cell.device}, {cell.dtype}{threads}{users}"
 
 
 def libraries(rows: list[Row]) -> list[str]:
@@ -92,7 +94,7 @@ def draw_chart(rows: list[Row], path: Path) -> None:
         axes.set_yscale("log", base=2)
         axes.yaxis.set_major_formatter(ScalarFormatter())
         axes.set_ylim(0.5, 2 * axes.get_ylim()[1])
-        axes.set_xticks(range(len(by_op)), list(by_op))
+        axes.set_xticks(range(len(by_op)), list(by_op), rotation=45 if len(by_op) > 10 else 0)
         axes.set_ylabel("time / plain copy")
         axes.set_title(f"{title} (geometric mean over shapes; lower is better)", fontsize=10)
         axes.legend(ncols=len(names), loc="upper left", fontsize=8, frameon=False)

@@ -54,16 +54,24 @@ class Bench(Case):
                 for got, wanted in zip(row["samples"].split(), expected[row["op"]], strict=True):
                     self.assertAlmostEqual(float(got), wanted, 5, row["op"])
 
+    def test_hand_written_gradients_equal_the_derived_ones(self):
+        for name in ["serf", "logish", "mish", "swish", "gelu"]:
+            ops = f"--ops=user_{name}_backward,user_{name}_backward_by_hand"
+            rows = self.rows("--device=cpu", ops, "--shapes=1x40", "--samples=40")
+            for derived, by_hand in zip(*(row["samples"].split() for row in rows), strict=True):
+                self.assertAlmostEqual(float(derived), float(by_hand), 4, name)
+
     def test_every_op_runs(self):
         rows = self.rows("--device=cpu", "--ops=all", "--shapes=3x5")
         rows += self.rows("--device=cpu", "--ops=gemm,gemm_batched", "--shapes=3x5")
         moved = {row["op"]: int(row["bytes"]) // 4 for row in rows}
-        names = ["fill", "select", "transpose", "all_dot", "gemv", "gemm"]
-        self.assertEqual([moved[name] for name in names], [15, 60, 30, 31, 23, 55])
+        names = ["fill", "select", "transpose", "all_dot", "gemv", "gemm", "bias_activate_backward"]
+        self.assertEqual([moved[name] for name in names], [15, 60, 30, 31, 23, 55, 55])
 
     def test_bad_flags_are_named(self):
         for flag, message in [
             ("--ops=sigmoyd", 'unknown op "sigmoyd"; choose from copy'),
+            ("--activation=rleu", 'unknown activation "rleu"; choose from linear'),
             ("--dtypes=float", 'unknown dtype "float"'),
             ("--shapes=12", "not of the form"),
             ("--shapes=0x4", "outside 1 to"),

@@ -13,13 +13,16 @@ struct Product {
   float init() const { return 1; }
   float operator()(float a, float b) const { return a * b; }
 };
+struct Cube { template <class T> T operator()(T x) const { return x * x * x; } };
 """
 PRODUCT = "Product{}, hl::map::identity{}, hl::saver::assign{}, 1, 1"
+
+BACKWARD = "hl_cpu_apply_ternary_op(hl::backward({}), a, a, b, 9, 9, 9, 9, 9);"
 
 
 class Compiler(Case):
     def command(self, suffix, statements, declarations=""):
-        text = f"#include <hl_matrix_apply.cuh>\n{declarations}\n"
+        text = f"#include <hl_activation.h>\n{declarations}\n"
         text += f"void f(float* a, [[maybe_unused]] float* b) {{ {statements}; }}\n"
         source = self.write("user" + suffix, text)
         return self.compile_command(source, "-c", "-o", self.folder / "user.o")
@@ -38,6 +41,7 @@ class Compiler(Case):
             ("hl_cpu_apply_unary_op(hl::binary::add{}, a, 1, 1, 1)", "one value for each operand"),
             ("hl_cpu_apply_binary_op(hl::binary::add{}, a, (int*)b, 1, 1, 1, 1)", "one element"),
             (f"hl_cpu_matrix_row_op({SUM.replace('sum', 'argmax')}, a, 1, b, 1)", "dst must have"),
+            (BACKWARD.format("[](float x) { return x; }"), "or give it a derivative(x)"),
         ]:
             self.refuse(message, *self.command(".cpp", call))
 
@@ -45,6 +49,7 @@ class Compiler(Case):
     def test_host_functors_serve_only_the_cpu(self):
         for call in [
             "apply_unary_op(Twice{}, a, 1, 1, 1)",
+            "apply_ternary_op(hl::backward(Cube{}), a, a, b, 1, 1, 1, 1, 1)",
             f"matrix_row_op({PRODUCT}, a, 1, b, 1)",
             f"matrix_column_op({PRODUCT}, a, b, 1)",
         ]:
@@ -67,11 +72,18 @@ class Compiler(Case):
           template <class T> HL_HOST_DEVICE void operator()(T& a, T b) const {
             if (b > 1) a = mish(b); else a = b < 0 ? mish(b * b) : hl::sqrt(b) + LIBM;
           }
+        };
+        struct Derived {
+          template <class T> HL_HOST_DEVICE T operator()(T b) const {
+            if (b > 1) return mish(b) / (1 + hl::exp(-b));
+            return b < 0 ? hl::normal_cdf(b) * hl::expm1(b) : hl::max(hl::log(b), -3) + LIBM;
+          }
         };"""
         libmvec = "clang" not in attempt(CXX, "--version").stdout
         libmvec &= tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 35)
-        functor = functor.replace("LIBM", "hl::log(b)" if libmvec else "0")
+        functor = functor.replace("LIBM", "hl::sin(b) * hl::cos(b)" if libmvec else "0")
         calls = "hl_cpu_apply_binary_op(Large{}, a, b, 9, 9, 9, 9);"
+        calls += BACKWARD.format("Derived{}")
         calls += "hl_cpu_apply_binary_op(Large{}, (hl::half*)a, (hl::half*)b, 9, 9, 9, 9)"
         for suffix in [".cpp", ".cu"] if NVCC else [".cpp"]:
             self.succeed(*self.command(suffix, calls, functor))

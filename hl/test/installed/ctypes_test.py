@@ -122,6 +122,69 @@ class OnNumpy(WithContext):
         np.testing.assert_array_equal(array, np.full((2, 2), 1.5))
 
 
+@unittest.skipUnless(importlib.util.find_spec("torch"), "no PyTorch")
+class ActivationsBesidePytorch(WithContext):
+    def check_catalogue(self, device):
+        torch = importlib.import_module("torch")
+        functional = torch.nn.functional
+        catalogue = {
+            "linear": (torch.clone,),
+            "relu": (torch.relu,),
+            "bounded_relu": (lambda x: functional.hardtanh(x, 0, 6), 6.0),
+            "leaky_relu": (lambda x: functional.leaky_relu(x, 0.25), 0.25),
+            "elu": (lambda x: functional.elu(x, 1.5), 1.5),
+            "selu": (functional.selu,),
+            "sigmoid": (torch.sigmoid,),
+            "hard_sigmoid": (functional.hardsigmoid,),
+            "tanh": (torch.tanh,),
+            "scaled_tanh": (lambda x: 1.75 * torch.tanh(0.75 * x), 1.75, 0.75),
+            "softplus": (lambda x: functional.softplus(x, threshold=50),),
+            "softsign": (functional.softsign,),
+            "gelu": (functional.gelu,),
+            "gelu_tanh": (lambda x: functional.gelu(x, approximate="tanh"),),
+            "silu": (functional.silu,),
+            "mish": (functional.mish,),
+            "hard_swish": (functional.hardswish,),
+            "abs": (torch.abs,),
+            "square": (torch.square,),
+            "exp": (torch.exp,),
+            "log": (torch.log,),
+            "sqrt": (torch.sqrt,),
+        }
+        self.open(device.encode())
+        torch.manual_seed(1)
+        # Eighths include every kink.
+        points = torch.cat(
+            [torch.arange(-80, 81) / 8, torch.randn(2000) * 4, torch.randn(500) * 20]
+        )
+        for dtype in [torch.float16, torch.bfloat16, torch.float32, torch.float64]:
+            x = points.to(device, dtype)
+            dy = torch.rand_like(x) + 0.5
+            y, dx = torch.empty_like(x), torch.empty_like(x)
+            for name, (function, *parameters) in catalogue.items():
+                with self.subTest(name=name, dtype=dtype):
+                    self.call(name, y, x, *parameters)
+                    self.call(name + "_backward", dx, dy, x, *parameters)
+                    self.call("synchronize")
+                    leaf = x.double().requires_grad_()
+                    wanted = function(leaf)
+                    wanted.backward(dy.double())
+                    # PyTorch's hard sigmoid has 1/6 rounded to float.
+                    epsilon = max(torch.finfo(dtype).eps, 2**-24 * (name == "hard_sigmoid"))
+                    bound = epsilon * (1 if dtype.itemsize == 2 else 32)
+                    for got, exact in [(y, wanted.detach()), (dx, leaf.grad)]:
+                        torch.testing.assert_close(
+                            got, exact.to(dtype), rtol=bound, atol=bound, equal_nan=True
+                        )
+
+    def test_on_the_cpu(self):
+        self.check_catalogue("cpu")
+
+    @unittest.skipUnless(has_gpu(), "no GPU")
+    def test_on_the_gpu(self):
+        self.check_catalogue("cuda:0")
+
+
 @unittest.skipUnless(has_gpu() and importlib.util.find_spec("torch"), "no GPU, or no PyTorch")
 class OnPytorch(WithContext):
     def setUp(self):

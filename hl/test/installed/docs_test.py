@@ -4,13 +4,15 @@ import re
 
 from support import NVCC, PREFIX, ROOT, Case, has_gpu
 
+GUIDE = ROOT / "docs/write-an-activation.md"  # Its blocks are one project, for guide_test.
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"^```(c|cpp|cuda)\n(.*?)^```\n(?:[^`]*```text\n(.*?)^```)?", re.M | re.S)
 
 
 class Docs(Case):
     def test_examples_print_what_the_docs_say(self):
-        examples = [(page, *found) for page in PAGES for found in EXAMPLE.findall(page.read_text())]
+        pages = [page for page in PAGES if page != GUIDE]
+        examples = [(page, *found) for page in pages for found in EXAMPLE.findall(page.read_text())]
         self.assertTrue(examples)
         for page, language, code, output in examples:
             with self.subTest(page=page.name, output=output):
@@ -20,6 +22,12 @@ class Docs(Case):
                 if not has_gpu():
                     output = re.sub(r"^GPU.*\n", "", output, flags=re.M)
                 self.assertEqual(self.build_and_run(source), output)
+
+    def test_the_parity_example_passes(self):
+        code = re.search(r"```cpp gtest\n(.*?)```", (ROOT / "docs/parity.md").read_text(), re.S)[1]
+        libraries = ["-lhl_parity", "-lgtest_main", "-lgtest"]
+        report = self.succeed(self.build(self.write("example.cpp", code), *libraries), HL_REQUIRE_GPU=0)
+        self.assertIn("PASSED  ] 10 tests", report)
 
     def test_the_cmake_example_builds(self):
         blocks = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/building.md").read_text(), re.S)
@@ -31,7 +39,7 @@ class Docs(Case):
         header = (PREFIX / "include/hl.h").read_text()
         ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
         listed = set(re.findall(r"\w+", (ROOT / "docs/ops.md").read_text()))
-        self.assertEqual({op.removesuffix("_scalar") for op in ops} - listed, set())
+        self.assertEqual({re.sub("_scalar$|_backward$", "", op) for op in ops} - listed, set())
 
     def test_links_lead_somewhere(self):
         for page in PAGES:

@@ -63,8 +63,8 @@ class Case(unittest.TestCase):
         folder = LIBRARY.parent / "pkgconfig"
         return self.succeed("pkg-config", *options, "hl", PKG_CONFIG_PATH=folder).strip()
 
-    def build(self, source):
-        link = [] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", "-lhl"]
+    def build(self, source, *libraries):
+        link = [] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", *libraries, "-lhl"]
         link += ["-Xlinker", f"-rpath={LIBRARY.parent}"]
         self.succeed(*self.compile_command(source, *link, "-o", self.folder / "program"))
         return self.folder / "program"

@@ -1,0 +1,20 @@
+// Checks a backward pass with a bias gradient, in terms that know no device.
+#pragma once
+
+#include "hl/core/apply_layout.h"
+#include "hl/core/reduce_layout.h"
+
+namespace hl::detail {
+
+/// Writing dx and then summing its columns, which an engine does in one pass.
+struct BiasLayout {
+  enum Operand { kDx, kDy, kX, kBias };
+
+  ApplyLayout map;  // Keeps its rows, even if they are packed.
+  ReduceLayout sum;
+};
+
+/// The arguments are dx, dbias, dy, x and bias. Throws hl::Error if the call is refused.
+HL_API BiasLayout lay_out_bias_backward(const char* function, const Argument* arguments);
+
+}  // namespace hl::detail

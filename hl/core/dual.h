@@ -1,0 +1,192 @@
+// Dual numbers: a value with its derivative, carried through arithmetic and the hl:: functions.
+//
+// A zero times an infinity counts as zero wherever one of them is a slope. That gives a function
+// that has flattened out the slope 0 and not NaN, and lets the compiler drop a constant's terms.
+#pragma once
+
+#include "hl/core/math.h"
+
+#ifdef __CUDACC__
+#include <cuda/std/limits>
+#endif
+
+namespace hl {
+namespace detail {
+
+/// slope * factor, for a factor that may be infinite.
+template <class T>
+HL_HOST_DEVICE HL_INLINE T times(T slope, T factor) {
+  return slope * (slope == 0 ? T{0} : factor);
+}
+
+/// slope * factor, for a factor that fades to 0 as the slope may grow past all bounds.
+template <class T>
+HL_HOST_DEVICE HL_INLINE T times_fading(T slope, T factor) {
+  const T product = slope * factor;
+  return factor == 0 ? factor : product;
+}
+
+}  // namespace detail
+
+/// Comparisons look at the value alone, so a branch has the derivative of the arm that it takes.
+/// There is no conversion to T, which would lose the slope unnoticed.
+template <class T>
+struct Dual {
+  T value;
+  T slope;
+
+  Dual() = default;
+  HL_HOST_DEVICE constexpr Dual(T at, T derivative) : value(at), slope(derivative) {}
+  template <class U, class = stl::enable_if_t<stl::is_arithmetic_v<compute_t<U>>>>
+  HL_HOST_DEVICE constexpr Dual(U constant) : value(static_cast<T>(constant)), slope(0) {}
+
+  friend HL_HOST_DEVICE HL_INLINE Dual operator+(Dual a) { return a; }
+  friend HL_HOST_DEVICE HL_INLINE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
+
+  friend HL_HOST_DEVICE HL_INLINE Dual operator+(Dual a, Dual b) {
+    return {a.value + b.value, a.slope + b.slope};
+  }
+
+  friend HL_HOST_DEVICE HL_INLINE Dual operator-(Dual a, Dual b) {
+    return {a.value - b.value, a.slope - b.slope};
+  }
+
+  friend HL_HOST_DEVICE HL_INLINE Dual operator*(Dual a, Dual b) {
+    return {a.value * b.value, detail::times(a.slope, b.value) + detail::times(b.slope, a.value)};
+  }
+
+  friend HL_HOST_DEVICE HL_INLINE Dual operator/(Dual a, Dual b) {
+    const T quotient = a.value / b.value;
+    const T loss = detail::times(b.slope, quotient);
+    return {quotient, (a.slope - (quotient == 0 ? T{0} : loss)) / b.value};
+  }
+
+#define HL_DEFINE(sign)                                                        \
+  friend HL_HOST_DEVICE HL_INLINE Dual& operator sign## = (Dual & a, Dual b) { \
+    return a = a sign b;                                                       \
+  }
+  HL_DEFINE(+)
+  HL_DEFINE(-)
+  HL_DEFINE(*)
+  HL_DEFINE(/)
+#undef HL_DEFINE
+
+#define HL_DEFINE(sign)                                                \
+  friend HL_HOST_DEVICE HL_INLINE bool operator sign(Dual a, Dual b) { \
+    return a.value sign b.value;                                       \
+  }
+  HL_DEFINE(==)
+  HL_DEFINE(!=)
+  HL_DEFINE(<)
+  HL_DEFINE(<=)
+  HL_DEFINE(>)
+  HL_DEFINE(>=)
+#undef HL_DEFINE
+};
+
+/// Each rule takes the form that keeps a small slope accurate, and shares its costly step with the
+/// value.
+template <class T>
+struct Math<Dual<T>> {
+#define HL_RULE HL_HOST_DEVICE static HL_INLINE Dual<T>
+
+  HL_RULE exp(Dual<T> x) { return fading(x, M::exp(x.value), M::exp(x.value)); }
+  HL_RULE expm1(Dual<T> x) { return fading(x, M::expm1(x.value), M::exp(x.value)); }
+  HL_RULE exp2(Dual<T> x) {
+    const T value = M::exp2(x.value);
+    return fading(x, value, T(0.69314718055994531) * value);
+  }
+
+  HL_RULE log(Dual<T> x) { return steep(x, M::log(x.value), 1 / x.value); }
+  HL_RULE log2(Dual<T> x) { return steep(x, M::log2(x.value), T(1.4426950408889634) / x.value); }
+  HL_RULE log1p(Dual<T> x) { return steep(x, M::log1p(x.value), 1 / (1 + x.value)); }
+  HL_RULE sqrt(Dual<T> x) { return steep(x, M::sqrt(x.value), T(0.5) * M::rsqrt(x.value)); }
+  HL_RULE rsqrt(Dual<T> x) {
+    const T value = M::rsqrt(x.value);
+    return steep(x, value, T(-0.5) * value / x.value);
+  }
+
+  HL_RULE pow(Dual<T> base, Dual<T> exponent) {
+    using detail::times;
+    const T value = M::pow(base.value, exponent.value);
+    return {value,
+            times(base.slope, times(exponent.value, M::pow(base.value, exponent.value - 1))) +
+                times(exponent.slope, times(value, M::log(base.value)))};
+  }
+
+  HL_RULE sin(Dual<T> x) { return {M::sin(x.value), x.slope * M::cos(x.value)}; }
+  HL_RULE cos(Dual<T> x) { return {M::cos(x.value), -x.slope * M::sin(x.value)}; }
+  HL_RULE atan(Dual<T> x) { return fading(x, M::atan(x.value), 1 / (1 + x.value * x.value)); }
+
+  HL_RULE erf(Dual<T> x) { return fading(x, M::erf(x.value), erf_slope(x.value)); }
+  HL_RULE erfc(Dual<T> x) { return fading(x, M::erfc(x.value), -erf_slope(x.value)); }
+  HL_RULE normal_cdf(Dual<T> x) {
+    return fading(x, M::normal_cdf(x.value), T(0.39894228040143268) * M::gaussian(x.value, 0.5));
+  }
+
+  HL_RULE sigmoid(Dual<T> x) {
+    const T e = M::decay(x.value);
+    const T upper = M::quick_divide(1, 1 + e);
+    const T lower = e * upper;
+    return fading(x, x.value < 0 ? lower : upper, lower * upper);
+  }
+
+  HL_RULE tanh(Dual<T> x) {
+    const T e = M::decay(2 * x.value);
+    const T sum = M::quick_divide(2, 1 + e);  // 1 + |tanh(x)|
+    const T gap = e * sum;
+    return fading(x, M::tanh_given(x.value, gap), gap * sum);
+  }
+
+  HL_RULE softplus(Dual<T> x) { return fading(x, M::softplus(x.value), M::sigmoid(x.value)); }
+
+  HL_RULE floor(Dual<T> x) { return M::floor(x.value); }
+  HL_RULE ceil(Dual<T> x) { return M::ceil(x.value); }
+  HL_RULE rint(Dual<T> x) { return M::rint(x.value); }
+
+  HL_RULE abs(Dual<T> x) {
+    const T signed_slope = x.value < 0 ? -x.slope : x.slope;
+    return {M::abs(x.value), x.value == 0 ? T{0} : signed_slope};
+  }
+
+  // A tie has the slope of `b`.
+  HL_RULE max(Dual<T> a, Dual<T> b) {
+    return {M::max(a.value, b.value), a.value > b.value ? a.slope : b.slope};
+  }
+  HL_RULE min(Dual<T> a, Dual<T> b) {
+    return {M::min(a.value, b.value), a.value < b.value ? a.slope : b.slope};
+  }
+
+  HL_HOST_DEVICE static HL_INLINE bool isnan(Dual<T> x) { return M::isnan(x.value); }
+
+  HL_RULE quick_divide(Dual<T> numerator, Dual<T> denominator) { return numerator / denominator; }
+
+ private:
+  using M = Math<T>;
+
+  // The chain rule, for a derivative that fades to 0 and for one that has a pole.
+  HL_RULE fading(Dual<T> x, T value, T derivative) {
+    return {value, detail::times_fading(x.slope, derivative)};
+  }
+  HL_RULE steep(Dual<T> x, T value, T derivative) {
+    return {value, detail::times(x.slope, derivative)};
+  }
+
+  HL_HOST_DEVICE static HL_INLINE T erf_slope(T x) {
+    return T(1.1283791670955126) * M::gaussian(x, 1);
+  }
+
+#undef HL_RULE
+};
+
+}  // namespace hl
+
+// Left to the primary template, every limit of a Dual would be 0.
+#ifndef __CUDACC_RTC__
+template <class T>
+class std::numeric_limits<hl::Dual<T>> : public std::numeric_limits<T> {};
+#endif
+#ifdef __CUDACC__
+template <class T>
+class cuda::std::numeric_limits<hl::Dual<T>> : public cuda::std::numeric_limits<T> {};
+#endif
