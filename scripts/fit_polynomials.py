@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the coefficients in hl/core/math_float.h, lowest power first. Needs NumPy."""
+"""Prints the coefficients in hl/core/math_float.h and coarse.h, lowest power first. Needs NumPy."""
 
 import math
 from collections.abc import Callable
@@ -42,6 +42,15 @@ def scaled_erfc(t: float) -> float:
     return math.erfc(a) * math.exp(a * a) / t
 
 
+def normal_tail(t: float) -> float:
+    """The normal distribution's mass above a, where t = 1 / (1 + 0.3 a)."""
+    return math.erfc((1 / t - 1) / 0.3 / math.sqrt(2)) / 2
+
+
+def scaled_normal_tail(t: float) -> float:
+    return normal_tail(t) * math.exp(((1 / t - 1) / 0.3) ** 2 / 2) / t
+
+
 def main() -> None:
     half_ln2 = 0.3466
     fit(
@@ -78,6 +87,13 @@ def main() -> None:
         lambda s: 1 / scaled_erfc(s + 0.5),
         (1 / 6.1 - 0.5, 0.5),
         9,
+    )
+    fit(
+        "the normal tail over exp(-a^2 / 2) t, in units of 2.5e-7 absolute or 4e-5 relative",
+        scaled_normal_tail,
+        lambda t: max(normal_tail(t) / 2.5e-7, 1 / 4e-5) / scaled_normal_tail(t),
+        (1 / (1 + 0.3 * 14.5), 1),
+        6,
     )
 
 

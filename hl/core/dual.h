@@ -5,10 +5,7 @@
 #pragma once
 
 #include "hl/core/math.h"
-
-#ifdef __CUDACC__
-#include <cuda/std/limits>
-#endif
+#include "hl/core/number.h"
 
 namespace hl {
 namespace detail {
@@ -23,6 +20,11 @@ HL_HOST_DEVICE HL_INLINE T times(T slope, T factor) {
 template <class T>
 HL_HOST_DEVICE HL_INLINE T times_fading(T slope, T factor) {
   const T product = slope * factor;
+#ifndef __CUDA_ARCH__
+  if constexpr (stl::is_floating_point_v<T>) {
+    if (__builtin_constant_p(slope)) return product;
+  }
+#endif
   return factor == 0 ? factor : product;
 }
 
@@ -31,16 +33,16 @@ HL_HOST_DEVICE HL_INLINE T times_fading(T slope, T factor) {
 /// Comparisons look at the value alone, so a branch has the derivative of the arm that it takes.
 /// There is no conversion to T, which would lose the slope unnoticed.
 template <class T>
-struct Dual {
+struct Dual : detail::NumberOperators<Dual<T>> {
   T value;
   T slope;
 
   Dual() = default;
   HL_HOST_DEVICE constexpr Dual(T at, T derivative) : value(at), slope(derivative) {}
-  template <class U, class = stl::enable_if_t<stl::is_arithmetic_v<compute_t<U>>>>
+  template <class U,
+            class = stl::enable_if_t<stl::is_arithmetic_v<compute_t<U>> || stl::is_same_v<U, T>>>
   HL_HOST_DEVICE constexpr Dual(U constant) : value(static_cast<T>(constant)), slope(0) {}
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator+(Dual a) { return a; }
   friend HL_HOST_DEVICE HL_INLINE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
 
   friend HL_HOST_DEVICE HL_INLINE Dual operator+(Dual a, Dual b) {
@@ -56,32 +58,12 @@ struct Dual {
   }
 
   friend HL_HOST_DEVICE HL_INLINE Dual operator/(Dual a, Dual b) {
-    const T quotient = a.value / b.value;
+    // Where only the slope is wanted, this leaves one division.
+    const T reciprocal = 1 / b.value;
+    const T quotient = a.value * reciprocal;
     const T loss = detail::times(b.slope, quotient);
-    return {quotient, (a.slope - (quotient == 0 ? T{0} : loss)) / b.value};
+    return {a.value / b.value, (a.slope - (quotient == 0 ? T{0} : loss)) * reciprocal};
   }
-
-#define HL_DEFINE(sign)                                                        \
-  friend HL_HOST_DEVICE HL_INLINE Dual& operator sign## = (Dual & a, Dual b) { \
-    return a = a sign b;                                                       \
-  }
-  HL_DEFINE(+)
-  HL_DEFINE(-)
-  HL_DEFINE(*)
-  HL_DEFINE(/)
-#undef HL_DEFINE
-
-#define HL_DEFINE(sign)                                                \
-  friend HL_HOST_DEVICE HL_INLINE bool operator sign(Dual a, Dual b) { \
-    return a.value sign b.value;                                       \
-  }
-  HL_DEFINE(==)
-  HL_DEFINE(!=)
-  HL_DEFINE(<)
-  HL_DEFINE(<=)
-  HL_DEFINE(>)
-  HL_DEFINE(>=)
-#undef HL_DEFINE
 };
 
 /// Each rule takes the form that keeps a small slope accurate, and shares its costly step with the
@@ -118,8 +100,12 @@ struct Math<Dual<T>> {
   HL_RULE cos(Dual<T> x) { return {M::cos(x.value), -x.slope * M::sin(x.value)}; }
   HL_RULE atan(Dual<T> x) { return fading(x, M::atan(x.value), 1 / (1 + x.value * x.value)); }
 
-  HL_RULE erf(Dual<T> x) { return fading(x, M::erf(x.value), erf_slope(x.value)); }
-  HL_RULE erfc(Dual<T> x) { return fading(x, M::erfc(x.value), -erf_slope(x.value)); }
+  HL_RULE erf(Dual<T> x) {
+    return fading(x, M::erf(x.value), T(kTwoOverRootPi) * M::quick_decay(x.value * x.value));
+  }
+  HL_RULE erfc(Dual<T> x) {
+    return fading(x, M::erfc(x.value), T(-kTwoOverRootPi) * M::gaussian(x.value, 1));
+  }
   HL_RULE normal_cdf(Dual<T> x) {
     return fading(x, M::normal_cdf(x.value), T(0.39894228040143268) * M::gaussian(x.value, 0.5));
   }
@@ -132,7 +118,7 @@ struct Math<Dual<T>> {
   }
 
   HL_RULE tanh(Dual<T> x) {
-    const T e = M::decay(2 * x.value);
+    const T e = M::quick_decay(2 * x.value);
     const T sum = M::quick_divide(2, 1 + e);  // 1 + |tanh(x)|
     const T gap = e * sum;
     return fading(x, M::tanh_given(x.value, gap), gap * sum);
@@ -163,6 +149,7 @@ struct Math<Dual<T>> {
 
  private:
   using M = Math<T>;
+  static constexpr double kTwoOverRootPi = 1.1283791670955126;
 
   // The chain rule, for a derivative that fades to 0 and for one that has a pole.
   HL_RULE fading(Dual<T> x, T value, T derivative) {
@@ -172,21 +159,9 @@ struct Math<Dual<T>> {
     return {value, detail::times(x.slope, derivative)};
   }
 
-  HL_HOST_DEVICE static HL_INLINE T erf_slope(T x) {
-    return T(1.1283791670955126) * M::gaussian(x, 1);
-  }
-
 #undef HL_RULE
 };
 
 }  // namespace hl
 
-// Left to the primary template, every limit of a Dual would be 0.
-#ifndef __CUDACC_RTC__
-template <class T>
-class std::numeric_limits<hl::Dual<T>> : public std::numeric_limits<T> {};
-#endif
-#ifdef __CUDACC__
-template <class T>
-class cuda::std::numeric_limits<hl::Dual<T>> : public cuda::std::numeric_limits<T> {};
-#endif
+HL_LIMITS_OF(class T, hl::Dual<T>, T);

@@ -87,6 +87,9 @@ struct LibraryMath : CLibrary<T> {
 
   HL_HOST_DEVICE static HL_INLINE T decay(T x) { return Math<T>::exp(-abs(x)); }
 
+  // The same, but it may err as if x had moved by an ulp.
+  HL_HOST_DEVICE static HL_INLINE T quick_decay(T x) { return Math<T>::decay(x); }
+
   // For a denominator from 1 to 2^126. It need not be correctly rounded.
   HL_HOST_DEVICE static HL_INLINE T quick_divide(T numerator, T denominator) {
     return numerator / denominator;
@@ -136,6 +139,9 @@ struct Math<float> : detail::LibraryMath<float> {
     const float rounded = __fmul_rn(-scale * a, a);
     const float e = ::expf(rounded);
     return ::fmaf(e, ::fmaf(-scale * a, a, -rounded), e);
+  }
+  HL_HOST_DEVICE static HL_INLINE float quick_decay(float x) {
+    return detail::quick_exp2(abs(x), -1.44269504F);
   }
   // The hardware's reciprocal is within 1 ulp, and needs no range check here.
   HL_HOST_DEVICE static HL_INLINE float quick_divide(float numerator, float denominator) {

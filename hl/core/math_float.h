@@ -45,6 +45,27 @@ HL_HOST_DEVICE HL_INLINE float gaussian_reach(float x, float scale) {
   return a > limit ? limit : a;
 }
 
+/// 2^(rate * x), as if the product had been rounded. The GPU's instruction flushes subnormals,
+/// which the square of its result reaches.
+HL_HOST_DEVICE HL_INLINE float quick_exp2(float x, float rate) {
+#ifdef __CUDA_ARCH__
+  float root;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(0.5F * rate * x));
+  return root * root;
+#else
+  return ::exp2f(rate * x);
+#endif
+}
+
+/// Within 2^-22 near 1, and within 2 ulp elsewhere.
+HL_HOST_DEVICE HL_INLINE float quick_log2(float x) {
+#ifdef __CUDA_ARCH__
+  return __log2f(x);
+#else
+  return ::log2f(x);
+#endif
+}
+
 // The rest serve the CPU: the GPU's library has hardware to help it.
 #ifndef __CUDACC_RTC__
 

@@ -2,8 +2,8 @@
 // on each lane, and stores the outputs.
 #pragma once
 
-#include "hl/cuda/device_code.cuh"
 #include "hl/cuda/operand_pack.cuh"
+#include "hl/cuda/user_code.cuh"
 
 namespace hl::gpu {
 
@@ -58,9 +58,10 @@ class OperandPacks<Op, kTiling, stl::integer_sequence<int, I...>, T...>
   /// Runs the functor on each lane.
   template <class Chosen>
   __device__ HL_INLINE void operator()(Chosen& op) {
-    require_device_code(op, operand<I, T>().values.at[0]...);
 #pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) op(operand<I, T>().values.at[lane]...);
+    for (int lane = 0; lane < kWidth; ++lane) {
+      call_lane<(is_16_bit_v<T> && ...)>(op, lane, operand<I, T>().values.at[lane]...);
+    }
   }
 
   /// Operands may be one matrix, so all are compared before any is stored.

@@ -4,7 +4,7 @@
 
 #include "hl/core/choice.h"
 #include "hl/cuda/column_reduce_kernel.cuh"
-#include "hl/cuda/device_code.cuh"
+#include "hl/cuda/user_code.cuh"
 
 namespace hl::gpu {
 
@@ -13,6 +13,18 @@ struct MapAndSum {
   Op op;
   R sum;
 };
+
+/// Starts a round of rows on its way to the L2 cache. Neighbouring threads share a sector, so each
+/// asks for only one of the rows.
+template <class T, int Rows>
+__device__ HL_INLINE void prefetch_round(const BiasArgs& args, uint32_t row, uint32_t col,
+                                         uint32_t end) {
+  row += threadIdx.x % Rows * args.row_lanes;
+  if (row >= end || (row == args.rows - 1 && col >= args.last_row_cols)) return;
+  for (const ReduceSource& source : args.sources) {
+    prefetch(source.data + row * source.row_step + col * sizeof(T));
+  }
+}
 
 /// The rows that a thread has in flight, Width columns of each.
 template <class T, int Width>
@@ -56,11 +68,11 @@ class BiasRound {
   /// Turns dy into dx.
   template <class Chosen>
   __device__ HL_INLINE void operator()(Chosen& op) {
-    require_device_code(op, Compute{});
 #pragma unroll
     for (int k = 0; k < kRows * Width; ++k) {
       Compute& value = values_[k / Width].at[k % Width];
-      op(value, Compute{value}, x_[k / Width].at[k % Width], bias_.at[k % Width]);
+      Compute dy = value;
+      call_lane<is_16_bit_v<T>>(op, k, value, dy, x_[k / Width].at[k % Width], bias_.at[k % Width]);
     }
   }
 
@@ -138,6 +150,8 @@ __device__ HL_INLINE void sweep_bias_rows(Op& op, const BiasArgs& args, uint32_t
   using Rows = BiasRound<T, Width>;
   const uint32_t begin = blockIdx.y * args.part_length;
   const uint32_t end = ::min(begin + args.part_length, args.rows);
+  prefetch_round<T, Rows::kRows>(args, begin + row_lane, col, end);
+  wait_for_previous_kernel();
   Rows rows(args, col);
 #pragma unroll
   for (int lane = 0; lane < Width; ++lane) totals[lane] = 0;
@@ -146,6 +160,7 @@ __device__ HL_INLINE void sweep_bias_rows(Op& op, const BiasArgs& args, uint32_t
     const uint32_t run_end = ::min(row + kRunRows * args.row_lanes, end);
 #pragma unroll 1
     for (; row < run_end; row += Rows::kRows * args.row_lanes) {
+      prefetch_round<T, Rows::kRows>(args, row + Rows::kRows * args.row_lanes, col, end);
       rows.load(row, end);
       detail::with_chosen(op, rows);
       rows.store(row, run);

@@ -154,8 +154,8 @@ __device__ HL_INLINE uint32_t load_partials(R& reduction, const typename R::Stat
   return rows;
 }
 
-/// A kernel's whole work. sweep(row_lane, col, totals) reduces a thread's rows of the Width columns
-/// from `col`.
+/// A kernel's whole work. sweep(row_lane, col, totals) waits for the previous kernel, and reduces a
+/// thread's rows of the Width columns from `col`.
 template <int Width, class R, class Sweep>
 __device__ HL_INLINE void reduce_tile(R& reduction, const ColumnArgs& args, Sweep sweep) {
   using State = typename R::State;
@@ -163,13 +163,13 @@ __device__ HL_INLINE void reduce_tile(R& reduction, const ColumnArgs& args, Swee
   const uint32_t tile_cols = args.tile_packs.value * Width;
   const uint32_t first_col = blockIdx.x * tile_cols;
   const uint32_t col = first_col + threadIdx.x * Width - row_lane * tile_cols;
-  wait_for_previous_kernel();
 
   State* states = shared_states<State, kBlockThreads * Width>();
   State* totals = states + threadIdx.x * Width;
   if (row_lane < args.row_lanes && col < args.cols) {
     sweep(row_lane, col, totals);
   } else {
+    wait_for_previous_kernel();
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) totals[lane] = reduction.init();
   }
@@ -208,6 +208,7 @@ __global__ void __launch_bounds__(kBlockThreads, column_occupancy<R>(Aligned).bl
   constexpr int kWidth = kColumnWidth<R>;
   reduce_tile<kWidth>(reduction, args,
                       [&](uint32_t row_lane, uint32_t col, typename R::State* totals) {
+                        wait_for_previous_kernel();
                         sweep_rows<Aligned, kWidth>(reduction, args, row_lane, col, totals);
                       });
 }

@@ -83,6 +83,8 @@ struct TileRule {
   tuning::Occupancy occupancy;
   int narrowest_packs;
   int small_packs;  // For a small matrix.
+  tuning::Split split;
+  int64_t cheap_parts;  // With no more parts than this, there may be several waves of blocks.
 };
 
 // A tile is as narrow as memory serves well, so that few states are left to merge across blocks,
@@ -131,8 +133,9 @@ bool tile_columns(const ReduceLayout& layout, const ReduceTraits& traits, int64_
   args.row_lanes = narrow(std::clamp<int64_t>(rows, 1, kBlockThreads / tile_packs));
   const int64_t tiles = ceil_div(packs, tile_packs);
   grid = {narrow(tiles), 1, kBlockThreads};
+  const int64_t wave = int64_t{device.multiprocessors} * rule.occupancy.blocks;
   split(rows, args.row_lanes * rows_a_round,
-        int64_t{device.multiprocessors} * rule.occupancy.blocks, tuning::kColumnSplit,
+        std::clamp(tiles * rule.cheap_parts, wave, tuning::kBiasWaves * wave), rule.split,
         tiles * tile_packs * width / fold * traits.state_bytes, grid, args);
   return aligned;
 }
@@ -178,8 +181,8 @@ ColumnPlan plan_column_reduce(const ReduceLayout& layout, const ReduceTraits& tr
   const int64_t fold = fold_for(layout, traits.width);
   const bool even = even_strides(layout, fold, traits.width);
   const TileRule rule{tuning::columns(even, traits.width * traits.state_bytes),
-                      even ? tuning::kTilePacks : tuning::kUnevenTilePacks,
-                      tuning::kSmallTilePacks};
+                      even ? tuning::kTilePacks : tuning::kUnevenTilePacks, tuning::kSmallTilePacks,
+                      tuning::kColumnSplit, 0};
   ColumnPlan plan{};
   plan.aligned = tile_columns(layout, traits, fold, rule, device, plan.grid, plan.args);
   return plan;
@@ -200,7 +203,9 @@ BiasPlan plan_bias_backward(const detail::BiasLayout& layout, const ReduceTraits
   plan.by_packs = even_strides(inputs, fold, traits.width) && even_strides(dx, fold, traits.width);
   const TileRule rule{tuning::bias_backward(dx.element_size, plan.by_packs),
                       plan.by_packs ? tuning::kBiasTilePacks : tuning::kBiasTileColumns,
-                      plan.by_packs ? tuning::kSmallBiasTilePacks : tuning::kSmallBiasTileColumns};
+                      plan.by_packs ? tuning::kSmallBiasTilePacks : tuning::kSmallBiasTileColumns,
+                      tuning::kBiasSplit,
+                      plan.by_packs ? tuning::kBiasPartsByPacks : tuning::kBiasPartsByColumns};
   BiasArgs& args = plan.args;
   const bool aligned = tile_columns(inputs, {plan.by_packs ? traits.width : 1, traits.state_bytes},
                                     fold, rule, device, plan.grid, args);

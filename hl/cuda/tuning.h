@@ -76,6 +76,11 @@ inline constexpr int kBiasTilePacks = 32;
 inline constexpr int kBiasTileColumns = 256;
 inline constexpr int kSmallBiasTilePacks = 4;
 inline constexpr int kSmallBiasTileColumns = 16;
+inline constexpr Split kBiasSplit{1, 256};
+/// Several waves of blocks even out what one leaves uneven, while a column has few parts to merge.
+inline constexpr int64_t kBiasWaves = 4;
+inline constexpr int64_t kBiasPartsByPacks = 16;
+inline constexpr int64_t kBiasPartsByColumns = 128;
 
 // Transposes
 

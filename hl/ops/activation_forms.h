@@ -2,6 +2,7 @@
 // an activation may define.
 #pragma once
 
+#include "hl/core/coarse.h"
 #include "hl/core/dual.h"
 #include "hl/core/traits.h"
 
@@ -23,7 +24,7 @@ inline constexpr bool kHasDerivativeFromOutput = kCompiles<derivative_from_outpu
 HL_CALLS_USER_CODE
 template <class T, class F>
 HL_HOST_DEVICE HL_INLINE_CALLER T value_at(const F& f, T x) {
-  static_assert(stl::is_floating_point_v<T>, "hl: an activation needs a floating type");
+  static_assert(!stl::is_integral_v<T>, "hl: an activation needs a floating type");
   return static_cast<T>(f(x));
 }
 
@@ -33,7 +34,7 @@ HL_HOST_DEVICE HL_INLINE_CALLER T value_at(const F& f, T x) {
 HL_CALLS_USER_CODE
 template <class F, class T>
 HL_HOST_DEVICE HL_INLINE_CALLER Dual<T> differentiate(const F& f, T x) {
-  static_assert(stl::is_floating_point_v<T>, "hl: an activation needs a floating type");
+  static_assert(!stl::is_integral_v<T>, "hl: an activation needs a floating type");
   static_assert(detail::kCompiles<detail::call_t, const F, Dual<T>>,
                 "hl: to be differentiated, an activation must be `template <class T> T "
                 "operator()(T x) const`; or give it a derivative(x)");
@@ -43,19 +44,24 @@ HL_HOST_DEVICE HL_INLINE_CALLER Dual<T> differentiate(const F& f, T x) {
 
 namespace detail {
 
-/// f(x), and the derivative that the backward forms use. The compiler drops what a caller ignores.
+/// The compiler drops whichever a caller ignores.
 HL_CALLS_USER_CODE
 template <class T, class F>
-HL_HOST_DEVICE HL_INLINE_CALLER Dual<T> evaluate(const F& f, T x) {
-  Dual<T> result;
+HL_HOST_DEVICE HL_INLINE_CALLER Dual<T> slope_and_value(const F& f, T x) {
   if constexpr (kHasDerivative<F, T>) {
-    result = {value_at(f, x), static_cast<T>(f.derivative(x))};
+    return {value_at(f, x), static_cast<T>(f.derivative(x))};
   } else if constexpr (kHasDerivativeFromOutput<F, T>) {
-    result.value = value_at(f, x);
-    result.slope = static_cast<T>(f.derivative_from_output(result.value));
+    const T y = value_at(f, x);
+    return {y, static_cast<T>(f.derivative_from_output(y))};
   } else {
-    result = differentiate(f, x);
+    return differentiate(f, x);
   }
+}
+
+/// f(x), and the derivative that the backward forms use.
+template <class T, class F>
+HL_HOST_DEVICE HL_INLINE_CALLER Dual<T> evaluate(const F& f, T x) {
+  const Dual<T> result = slope_and_value(f, x);
   // Otherwise a NaN would take one arm of a branch, and have that arm's slope.
   return {result.value, hl::isnan(x) ? x : result.slope};
 }
@@ -76,6 +82,25 @@ struct FormOf {
   }
 #endif
 };
+
+/// F, computed in Coarse.
+template <class F>
+struct Coarsely {
+  F f;
+
+  HL_CALLS_USER_CODE
+  HL_HOST_DEVICE float operator()(float x) const { return value_at(f, Coarse(x)).value; }
+  HL_CALLS_USER_CODE
+  HL_HOST_DEVICE float derivative(float x) const {
+    return slope_and_value(f, Coarse(x)).slope.value;
+  }
+};
+
+// Whether every member that F has is a template.
+template <class F>
+inline constexpr bool kTakesCoarse =
+    kCompiles<call_t, const F, Coarse> && kHasDerivative<F, Coarse> == kHasDerivative<F, float> &&
+    kHasDerivativeFromOutput<F, Coarse> == kHasDerivativeFromOutput<F, float>;
 
 }  // namespace detail
 
@@ -147,6 +172,15 @@ struct GatedBackward : detail::FormOf<F> {
     db = static_cast<U>(dy * gate.value);
   }
 };
+
+/// The form that a GPU runs when all operands have 16 bits.
+template <template <class> class Form, class F,
+          class = stl::enable_if_t<stl::is_base_of_v<detail::FormOf<F>, Form<F>> &&
+                                   !stl::is_same_v<Form<F>, BackwardFromOutput<F>>>,
+          class = stl::enable_if_t<detail::kTakesCoarse<F>>>
+HL_HOST_DEVICE Form<detail::Coarsely<F>> for_16_bits(const Form<F>& form) {
+  return {{{form.f}}};
+}
 
 #define HL_DEFINE(name, Form)   \
   template <class F>            \

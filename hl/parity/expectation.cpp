@@ -50,9 +50,10 @@ Real Expectation::rounding(int operand, int i, int j, bool both_rounded) const {
   const Real uncertainty = uncertainty_[index(i, j)];
   if (dtype == HL_I32 || std::isnan(wanted)) return uncertainty;
   const Real size = std::max<Real>(std::fabs(wanted), options_.floor);
+  // Half of this is the rounding, and a quarter is for a GPU's coarser math on 16-bit data.
   const Real of_store = detail::size_of(dtype) == 2 ? Format(dtype).ulp(wanted) : 0;
-  return options_.ulps * arithmetic_of(subject_).ulp(size) + of_store / (both_rounded ? 1 : 2) +
-         uncertainty;
+  return options_.ulps * arithmetic_of(subject_).ulp(size) +
+         of_store * (both_rounded ? 1.25 : 0.75) + uncertainty;
 }
 
 // How far the exact result moves when the inputs move by a few ulp. No formula can do much better

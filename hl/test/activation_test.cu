@@ -71,6 +71,14 @@ TEST_P(UsersActivation, EveryRuleMatchesFiniteDifferences) {
         parity::apply_subject<float>(detail::text("rule ", which), backward(rule));
     subject.operands[1].follows_domain = false;
     EXPECT_TRUE(passes(check_gradient(subject, formula, targets(), {})));
+    // On the GPU, 16-bit data has math of its own.
+    const parity::Subject coarse = parity::apply_subject<half>(subject.name, gated_backward(rule));
+    parity::Options ordinary;
+    ordinary.special_values = false;
+    ordinary.low = -5;
+    ordinary.high = 5;
+    ordinary.floor = 25;
+    EXPECT_TRUE(passes(check_precision(coarse, targets(), ordinary, 4000)));
     for (const double x : {-2.3, 0.4, 3.7}) {
       const double quotient = (rule(x + 1e-6) - rule(x - 1e-6)) / 2e-6;
       EXPECT_NEAR(differentiate(rule, x).slope, quotient, 1e-7) << which;

@@ -184,6 +184,28 @@ TEST_P(Apply, ResultDoesNotDependOnPosition) {
   });
 }
 
+// Whether a product is fused with the addition depends on which side of the branch it is computed.
+struct Momentum {
+  float decay;
+  bool accumulates;
+
+  HL_HOST_DEVICE void operator()(float& out, float old, float step) const {
+    const float kept = decay * old;
+    out = accumulates ? kept + 0.3F * step : kept;
+  }
+};
+
+TEST_P(Apply, ABranchOnAMemberRoundsAlikeInEveryLane) {
+  Random random(10);
+  for (int trial = 0; trial < 50; ++trial) {
+    const auto old = uniform<float>(device(), {1, 1}, random, -1, 1);
+    const TestMatrix<float> step(device(), {1, 16}, [&](int, int) { return 1 + old(0, 0) / 3; });
+    TestMatrix<float> out(device(), {1, 16});
+    hl::apply(Momentum{0.9F, true}, out.view(), old.view(), step.view());
+    ASSERT_TRUE(out.is_all(out.fetch()(0, 0)));
+  }
+}
+
 struct ReadsAfterWriting {
   HL_HOST_DEVICE void operator()(float& a, const float& b) const {
     a = 5;

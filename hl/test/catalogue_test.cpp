@@ -31,6 +31,7 @@ parity::Options whole_range(hl_dtype dtype) {
   options.low = -kInf;
   options.high = kInf;
   options.ulps = 10;
+  options.input_ulps = detail::size_of(dtype) == 2 ? 32 : 4;
   options.floor = dtype == HL_F64 ? 0x1p-1012 : 0x1p-120;
   return options;
 }

@@ -26,7 +26,9 @@ class Docs(Case):
     def test_the_parity_example_passes(self):
         code = re.search(r"```cpp gtest\n(.*?)```", (ROOT / "docs/parity.md").read_text(), re.S)[1]
         libraries = ["-lhl_parity", "-lgtest_main", "-lgtest"]
-        report = self.succeed(self.build(self.write("example.cpp", code), *libraries), HL_REQUIRE_GPU=0)
+        report = self.succeed(
+            self.build(self.write("example.cpp", code), *libraries), HL_REQUIRE_GPU=0
+        )
         self.assertIn("PASSED  ] 10 tests", report)
 
     def test_the_cmake_example_builds(self):
