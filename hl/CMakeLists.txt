@@ -38,7 +38,6 @@ target_sources(hl PRIVATE
   cpu/apply.cpp
   cpu/blas.cpp
   cpu/column_reduce.cpp
-  cpu/producer.cpp
   cpu/product.cpp
   cpu/random.cpp
   cpu/reducer.cpp

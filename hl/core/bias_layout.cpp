@@ -11,12 +11,8 @@ BiasLayout lay_out_bias_backward(const char* function, const Argument* arguments
     check_shape(function, mapped[i], i == BiasLayout::kBias ? 1 : dx.rows, dx.cols);
     check_apart(function, dbias, mapped[i]);
   }
-  BiasLayout layout{
-      lay_out_apply<OutputsFirst<1>>(function, mapped, std::make_integer_sequence<int, 4>{}),
-      lay_out_reduce(function, Axis::column, false, dbias, dx)};
-  layout.map.rows = dx.rows;
-  layout.map.cols = dx.cols;
-  return layout;
+  return {lay_out_apply<OutputsFirst<1>>(function, mapped, std::make_integer_sequence<int, 4>{}),
+          lay_out_reduce(function, Axis::column, false, dbias, dx)};
 }
 
 }  // namespace hl::detail

@@ -6,11 +6,11 @@
 
 namespace hl::detail {
 
-/// Writing dx and then summing its columns, which an engine does in one pass.
+/// Writing dx and then summing its columns.
 struct BiasLayout {
   enum Operand { kDx, kDy, kX, kBias };
 
-  ApplyLayout map;  // Keeps its rows, even if they are packed.
+  ApplyLayout map;
   ReduceLayout sum;
 };
 

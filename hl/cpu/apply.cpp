@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "hl/cpu/producer.h"
+#include "hl/cpu/kernel_args.h"
+#include "hl/cpu/stage.h"
 #include "hl/cpu/workers.h"
 
 namespace hl::cpu {
@@ -181,7 +182,9 @@ uint32_t streamable_outputs(const ApplyLayout& layout) {
   return cache_bytes > 0 && bytes > cache_bytes ? outputs : 0;
 }
 
-Job job_of(const ApplyLayout& layout, KernelFunction<ApplyTile> kernel, const void* op) {
+}  // namespace
+
+void drive_apply(const ApplyLayout& layout, KernelFunction<ApplyTile> kernel, const void* op) {
   Job job{layout, kernel, op};
   for (int i = 0; i < layout.count; ++i) {
     const ApplyOperand& operand = layout.operands[i];
@@ -189,17 +192,6 @@ Job job_of(const ApplyLayout& layout, KernelFunction<ApplyTile> kernel, const vo
     job.broadcasts_column = job.broadcasts_column || operand.col_step == 0;
     job.guarded |= static_cast<uint32_t>(operand.guarded) << i;
   }
-  return job;
-}
-
-}  // namespace
-
-void Producer::write(const Region& region) const {
-  if (region.size() > 0) TileRunner(job_of(layout_, kernel_, op_)).run(region);
-}
-
-void drive_apply(const ApplyLayout& layout, KernelFunction<ApplyTile> kernel, const void* op) {
-  Job job = job_of(layout, kernel, op);
   const int64_t bytes = layout.rows * layout.cols * job.bytes_per_element;
   if (bytes < tuning::kParallelBytes) return TileRunner(job).run({0, 0, layout.rows, layout.cols});
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
-#include <optional>
 
 #include "hl/cpu/reducer.h"
 #include "hl/cpu/workers.h"
@@ -61,8 +60,7 @@ Split split_with_strips(const Reducer& reducer, const ReduceTile& matrix, int wo
 Split split_for(const Reducer& reducer, const ReduceTile& matrix, int state_bytes) {
   const int workers = workers_for(reducer.input_bytes());
   const int64_t budget = (int64_t{3} << 20) + reducer.input_bytes() / 128;
-  int strip_bytes = matrix.rows <= kRunRows ? tuning::kOneRunStripBytes : tuning::kStripBytes;
-  if (matrix.producer != nullptr) strip_bytes = tuning::kProducedStripBytes;
+  const int strip_bytes = matrix.rows <= kRunRows ? tuning::kOneRunStripBytes : tuning::kStripBytes;
   for (int64_t widest = strip_bytes / state_bytes;; widest /= 2) {
     const Split split = split_with_strips(reducer, matrix, workers, widest);
     if (split.scratch_bytes() <= budget || widest <= kLanes) return split;
@@ -130,8 +128,6 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
   int row_in_fold[tuning::kFoldCols * kLanes];
   for (int row = 0; row < fold; ++row) std::fill_n(row_in_fold + row * cols, cols, row);
   folded.row_in_fold = row_in_fold;
-  std::optional<FoldedProducer> producer;
-  if (matrix.producer != nullptr) folded.producer = &producer.emplace(*matrix.producer, fold);
 
   // One part for each row in a fold, and one for the rows that are left over, with room
   // for its stack: they make at most four runs.
@@ -151,33 +147,22 @@ void reduce_folded(const Reducer& reducer, int state_bytes) {
   reducer.save(parts.data(), 0, cols);
 }
 
-void drive(const detail::ReduceLayout& layout, const ReduceKernels& kernels,
-           const Producer* producer) {
-  const Reducer reducer(layout, kernels, layout.rows, producer);
+}  // namespace
+
+void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels) {
+  const Reducer reducer(layout, kernels, layout.rows);
   if (layout.rows <= kRunRows && reducer.bytes_for(layout.cols) <= tuning::kUnplannedStateBytes) {
     alignas(64) char states[tuning::kUnplannedStateBytes];
     reducer.reduce(reducer.matrix(), 0, 0, layout.rows, layout.cols, 0, states);
     return reducer.save(states, 0, layout.cols);
   }
   if (layout.cols < tuning::kFoldCols / 2 && layout.rows * layout.cols >= tuning::kFoldElements &&
-      layout.packed() && (producer == nullptr || producer->packed())) {
+      layout.packed()) {
     return reduce_folded(reducer, kernels.state_bytes);
   }
   reduce_columns(
       reducer, reducer.matrix(), kernels.state_bytes,
       [&](const char* states, int64_t col, int64_t cols) { reducer.save(states, col, cols); });
-}
-
-}  // namespace
-
-void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels) {
-  drive(layout, kernels, nullptr);
-}
-
-void drive_bias_backward(const detail::BiasLayout& layout, KernelFunction<ApplyTile> kernel,
-                         const void* op, const ReduceKernels& sum) {
-  const Producer producer(layout.map, kernel, op);
-  drive(layout.sum, sum, &producer);
 }
 
 }  // namespace hl::cpu

@@ -11,6 +11,7 @@
 #pragma nv_diag_suppress 1675
 #endif
 
+#include "hl/core/bias_layout.h"
 #include "hl/cpu/apply_kernel.h"
 #include "hl/cpu/column_reduce_kernel.h"
 #include "hl/cpu/row_reduce_kernel.h"
@@ -46,11 +47,12 @@ struct Engine {
     drive_whole_reduce(layout, kernels_of<RowKernel<R>>(reduction, layout));
   }
 
+  /// Summing each tile of dx while it is in the cache measures slower than this, as it breaks up
+  /// the long runs of loads and of stores past the cache.
   template <class Op, class R, class T = typename R::Element>
   static void bias_backward(Op& op, R& sum, const detail::BiasLayout& layout) {
-    using Kernel = ApplyKernel<Op, std::make_integer_sequence<int, 4>, T, T, T, T>;
-    drive_bias_backward(layout, kernel_for<Kernel, ApplyTile>(isa()), &op,
-                        kernels_of<ColumnKernel<R>>(sum, layout.sum));
+    if (!layout.map.empty()) apply<Op, T, T, T, T>(op, layout.map);
+    reduce_columns(sum, layout.sum);
   }
 
  private:

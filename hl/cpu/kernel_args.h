@@ -1,7 +1,8 @@
 // What the drivers in libhl hand to the kernels that were compiled in the caller's file.
 #pragma once
 
-#include "hl/core/bias_layout.h"
+#include "hl/core/apply_layout.h"
+#include "hl/core/reduce_layout.h"
 #include "hl/cpu/dispatch.h"
 
 namespace hl::cpu {
@@ -20,8 +21,6 @@ struct ApplyTile {
   } operands[detail::kMaxOperands];
 };
 
-class Producer;
-
 /// States travel in blocks of kLanes, each stored as an array for each word of the state.
 struct ReduceTile {
   detail::ReduceInput inputs[detail::kMaxReduceInputs];
@@ -33,8 +32,7 @@ struct ReduceTile {
   // in, within it. Otherwise 1 and null.
   int fold;
   const int* row_in_fold;
-  int64_t index_step;        // For rows: from one's first index to the next's.
-  const Producer* producer;  // If not null, it writes each part of the input before that is read.
+  int64_t index_step;  // For rows: from one's first index to the next's.
 };
 
 struct MergeTile {
@@ -64,8 +62,6 @@ HL_API void drive_apply(const detail::ApplyLayout& layout, KernelFunction<ApplyT
                         const void* op);
 HL_API void drive_row_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
 HL_API void drive_column_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
-HL_API void drive_bias_backward(const detail::BiasLayout& layout, KernelFunction<ApplyTile> kernel,
-                                const void* op, const ReduceKernels& sum);
 /// For a matrix that is not empty.
 HL_API void drive_whole_reduce(const detail::ReduceLayout& layout, const ReduceKernels& kernels);
 

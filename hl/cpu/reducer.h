@@ -1,20 +1,18 @@
 // The drivers' handle on a reduction whose types they do not know.
 #pragma once
 
-#include "hl/cpu/producer.h"
+#include "hl/cpu/kernel_args.h"
 
 namespace hl::cpu {
 
 class Reducer {
  public:
   /// `count` is the length of the reduced axis.
-  Reducer(const detail::ReduceLayout& layout, const ReduceKernels& kernels, int64_t count,
-          const Producer* producer = nullptr)
-      : layout_(layout), kernels_(kernels), count_(count), producer_(producer) {}
+  Reducer(const detail::ReduceLayout& layout, const ReduceKernels& kernels, int64_t count)
+      : layout_(layout), kernels_(kernels), count_(count) {}
 
   int64_t input_bytes() const {
-    return layout_.rows * layout_.cols * layout_.element_size *
-           (producer_ != nullptr ? Producer::kMatrices : layout_.count);
+    return layout_.rows * layout_.cols * layout_.element_size * layout_.count;
   }
 
   /// The room for this many states, in whole blocks.
@@ -31,14 +29,12 @@ class Reducer {
             nullptr,
             1,
             nullptr,
-            0,
-            producer_};
+            0};
   }
 
   /// Reduces rows x cols elements of `matrix`, from (row, col), into `states`.
   void reduce(ReduceTile matrix, int64_t row, int64_t col, int64_t rows, int64_t cols,
               int64_t first_index, char* states) const {
-    if (matrix.producer != nullptr) matrix.producer->write({row, col, rows, cols});
     for (int i = 0; i < layout_.count; ++i) {
       matrix.inputs[i].data += (row * matrix.inputs[i].ld + col) * layout_.element_size;
     }
@@ -76,7 +72,6 @@ class Reducer {
   const detail::ReduceLayout& layout_;
   const ReduceKernels& kernels_;
   int64_t count_;
-  const Producer* producer_;
 };
 
 }  // namespace hl::cpu

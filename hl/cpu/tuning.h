@@ -35,8 +35,6 @@ inline constexpr int64_t kNearRowBytes = 2048;
 inline constexpr int64_t kPrefetchBytes = 512;
 /// The strip for a single run of rows, whose results are a large part of the traffic.
 inline constexpr int kOneRunStripBytes = 8 << 10;
-/// The strip of a matrix that is written and then summed, a run of which stays in L2.
-inline constexpr int kProducedStripBytes = 8 << 10;
 /// A single run with no more states than this needs no plan.
 inline constexpr int64_t kUnplannedStateBytes = 4096;
 /// The tiles of a transpose: square, or for a matrix with fewer rows or columns than lanes.

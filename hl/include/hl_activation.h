@@ -23,7 +23,7 @@ void run_bias_backward(Op& op, const BiasLayout& layout) {
 
 inline namespace HL_COMPILER_NAMESPACE {
 
-/// dx = dy * f'(x + bias), and dbias = the column sums of dx, in one pass. `bias` and `dbias` are
+/// dx = dy * f'(x + bias), and dbias = the column sums of dx. `bias` and `dbias` are
 /// one row. dx may be dy or x. `dbias` may be float beside 16-bit matrices.
 template <class F, class T, class Sum, class... In>
 void bias_backward(F f, const View<T>& dx, const View<Sum>& dbias, const View<In>&... dy_x_bias) {

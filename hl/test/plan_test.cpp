@@ -133,5 +133,39 @@ TEST(Plan, SafeWindowsStayInsideTheOperand) {
   }
 }
 
+TEST(Plan, BiasGradientCoversTheMatrixWithinTheWorkspace) {
+  Random random(11);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const Layout shape = random.shape(INT_MAX / 2);
+    const int size = 2 << random.between(0, 2);
+    const int64_t ld = shape.cols + (random.one_in(2) ? 0 : random.between(1, 8));
+    const auto at = [&](int slot, int64_t rows) {
+      return detail::Argument{address(intptr_t{slot} << 44),
+                              rows,
+                              shape.cols,
+                              ld,
+                              size,
+                              size,
+                              false,
+                              detail::kViewNames};
+    };
+    const detail::Argument arguments[] = {at(1, shape.rows), at(2, 1), at(3, shape.rows),
+                                          at(4, shape.rows), at(5, 1)};
+    const int state_bytes = std::max(size, 4);
+    const gpu::BiasPlan plan = plan_bias_backward(lay_out_bias_backward("test", arguments),
+                                                  {16 / size, state_bytes}, kDevices[trial % 3]);
+    const gpu::BiasArgs& args = plan.args;
+    const int64_t cols =
+        int64_t{plan.grid.blocks} * args.tile_packs.value * (plan.by_packs ? 16 / size : 1);
+    ASSERT_GE(cols, args.cols) << shape;
+    ASSERT_GE(int64_t{plan.grid.parts} * args.part_length * args.fold, shape.rows) << shape;
+    ASSERT_LE(args.tile_packs.value * args.row_lanes, gpu::kBlockThreads) << shape;
+    ASSERT_TRUE(plan.by_packs ? args.dx_row_step % 16 == 0 : args.fold == 1) << shape;
+    if (plan.grid.parts == 1) continue;
+    ASSERT_LE(plan.grid.parts * cols / args.fold * state_bytes, gpu::kPartialsBytes) << shape;
+    ASSERT_LE(plan.grid.blocks, gpu::kMaxTickets) << shape;
+  }
+}
+
 }  // namespace
 }  // namespace hl::test
