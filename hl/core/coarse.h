@@ -23,10 +23,10 @@ struct Coarse : detail::NumberOperators<Coarse> {
     return static_cast<U>(value);
   }
 
-  friend HL_HOST_DEVICE HL_INLINE Coarse operator-(Coarse a) { return -a.value; }
-#define HL_DEFINE(sign)                                                      \
-  friend HL_HOST_DEVICE HL_INLINE Coarse operator sign(Coarse a, Coarse b) { \
-    return a.value sign b.value;                                             \
+  friend HL_HOST_DEVICE HL_INLINE constexpr Coarse operator-(Coarse a) { return -a.value; }
+#define HL_DEFINE(sign)                                                                \
+  friend HL_HOST_DEVICE HL_INLINE constexpr Coarse operator sign(Coarse a, Coarse b) { \
+    return a.value sign b.value;                                                       \
   }
   HL_DEFINE(+)
   HL_DEFINE(-)

@@ -1,7 +1,7 @@
 // Dual numbers: a value with its derivative, carried through arithmetic and the hl:: functions.
 //
-// A zero times an infinity counts as zero wherever one of them is a slope. That gives a function
-// that has flattened out the slope 0 and not NaN, and lets the compiler drop a constant's terms.
+// A slope of 0 times an infinity counts as 0, as does an infinite slope fed to a function that has
+// flattened out. That keeps NaN out of the tails, and lets the compiler drop a constant's terms.
 #pragma once
 
 #include "hl/core/math.h"
@@ -10,9 +10,28 @@
 namespace hl {
 namespace detail {
 
+/// Whether the compiler knows x, so that a guard can be left out or will fold away. nvcc cannot
+/// say.
+template <class T>
+HL_HOST_DEVICE HL_INLINE constexpr bool is_constant([[maybe_unused]] T x,
+                                                    [[maybe_unused]] bool on_gpu) {
+#ifdef __CUDA_ARCH__
+  return on_gpu;
+#else
+  return __builtin_constant_p(x);
+#endif
+}
+
+/// Unlike hl::abs, this works in a constant expression.
+template <class T>
+HL_HOST_DEVICE HL_INLINE constexpr T magnitude(T x) {
+  if (__builtin_is_constant_evaluated()) return x < 0 ? -x : x;
+  return Math<T>::abs(x);
+}
+
 /// slope * factor, for a factor that may be infinite.
 template <class T>
-HL_HOST_DEVICE HL_INLINE T times(T slope, T factor) {
+HL_HOST_DEVICE HL_INLINE constexpr T times(T slope, T factor) {
   return slope * (slope == 0 ? T{0} : factor);
 }
 
@@ -20,11 +39,7 @@ HL_HOST_DEVICE HL_INLINE T times(T slope, T factor) {
 template <class T>
 HL_HOST_DEVICE HL_INLINE T times_fading(T slope, T factor) {
   const T product = slope * factor;
-#ifndef __CUDA_ARCH__
-  if constexpr (stl::is_floating_point_v<T>) {
-    if (__builtin_constant_p(slope)) return product;
-  }
-#endif
+  if (is_constant(slope, false)) return product;
   return factor == 0 ? factor : product;
 }
 
@@ -43,27 +58,35 @@ struct Dual : detail::NumberOperators<Dual<T>> {
             class = stl::enable_if_t<stl::is_arithmetic_v<compute_t<U>> || stl::is_same_v<U, T>>>
   HL_HOST_DEVICE constexpr Dual(U constant) : value(static_cast<T>(constant)), slope(0) {}
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
+  friend HL_HOST_DEVICE HL_INLINE constexpr Dual operator-(Dual a) { return {-a.value, -a.slope}; }
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator+(Dual a, Dual b) {
+  friend HL_HOST_DEVICE HL_INLINE constexpr Dual operator+(Dual a, Dual b) {
     return {a.value + b.value, a.slope + b.slope};
   }
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator-(Dual a, Dual b) {
+  friend HL_HOST_DEVICE HL_INLINE constexpr Dual operator-(Dual a, Dual b) {
     return {a.value - b.value, a.slope - b.slope};
   }
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator*(Dual a, Dual b) {
+  friend HL_HOST_DEVICE HL_INLINE constexpr Dual operator*(Dual a, Dual b) {
     return {a.value * b.value, detail::times(a.slope, b.value) + detail::times(b.slope, a.value)};
   }
 
-  friend HL_HOST_DEVICE HL_INLINE Dual operator/(Dual a, Dual b) {
+  friend HL_HOST_DEVICE HL_INLINE constexpr Dual operator/(Dual a, Dual b) {
     // Where only the slope is wanted, this leaves one division.
     const T reciprocal = 1 / b.value;
     const T quotient = a.value * reciprocal;
-    const T loss = detail::times(b.slope, quotient);
-    return {a.value / b.value, (a.slope - (quotient == 0 ? T{0} : loss)) * reciprocal};
+    const T loss = b.slope * quotient;
+    // As a denominator nears overflow, its slope may get there first. The quotient has vanished by
+    // then, as it has not at a pole. The comparison also drops the NaN of 0 times an infinity.
+    const T limit = detail::magnitude(quotient) < T(0x1p-64) ? T(kLargest) : T(highest<T>);
+    T kept = detail::magnitude(loss) <= limit ? loss : T{0};
+    if (detail::is_constant(b.slope, true)) kept = b.slope == 0 ? T{0} : kept;
+    return {a.value / b.value, (a.slope - kept) * reciprocal};
   }
+
+ private:
+  static constexpr auto kLargest = stl::numeric_limits<T>::max();
 };
 
 /// Each rule takes the form that keeps a small slope accurate, and shares its costly step with the
@@ -85,15 +108,15 @@ struct Math<Dual<T>> {
   HL_RULE sqrt(Dual<T> x) { return steep(x, M::sqrt(x.value), T(0.5) * M::rsqrt(x.value)); }
   HL_RULE rsqrt(Dual<T> x) {
     const T value = M::rsqrt(x.value);
-    return steep(x, value, T(-0.5) * value / x.value);
+    return {value, times_either(x.slope, T(-0.5) * value / x.value)};
   }
 
   HL_RULE pow(Dual<T> base, Dual<T> exponent) {
     using detail::times;
     const T value = M::pow(base.value, exponent.value);
-    return {value,
-            times(base.slope, times(exponent.value, M::pow(base.value, exponent.value - 1))) +
-                times(exponent.slope, times(value, M::log(base.value)))};
+    return {value, times_either(base.slope,
+                                times(exponent.value, M::pow(base.value, exponent.value - 1))) +
+                       times(exponent.slope, times(value, M::log(base.value)))};
   }
 
   HL_RULE sin(Dual<T> x) { return {M::sin(x.value), x.slope * M::cos(x.value)}; }
@@ -150,6 +173,11 @@ struct Math<Dual<T>> {
  private:
   using M = Math<T>;
   static constexpr double kTwoOverRootPi = 1.1283791670955126;
+
+  // For a factor that has a pole and also fades.
+  HL_HOST_DEVICE static HL_INLINE T times_either(T slope, T factor) {
+    return detail::times_fading(slope, slope == 0 ? T{0} : factor);
+  }
 
   // The chain rule, for a derivative that fades to 0 and for one that has a pole.
   HL_RULE fading(Dual<T> x, T value, T derivative) {

@@ -9,15 +9,18 @@
 
 namespace hl::detail {
 
+template <class T>
+using if_constant_t = stl::enable_if_t<stl::is_arithmetic_v<compute_t<T>>>;
+
 /// Gives a Number that has a `value` and the four binary operators all the others. They are
 /// friends, so that a constant on either side converts.
 template <class Number>
 struct NumberOperators {
-  friend HL_HOST_DEVICE HL_INLINE Number operator+(Number a) { return a; }
+  friend HL_HOST_DEVICE HL_INLINE constexpr Number operator+(Number a) { return a; }
 
-#define HL_DEFINE(sign)                                                              \
-  friend HL_HOST_DEVICE HL_INLINE Number& operator sign## = (Number & a, Number b) { \
-    return a = a sign b;                                                             \
+#define HL_DEFINE(sign)                                                                        \
+  friend HL_HOST_DEVICE HL_INLINE constexpr Number& operator sign## = (Number & a, Number b) { \
+    return a = a sign b;                                                                       \
   }
   HL_DEFINE(+)
   HL_DEFINE(-)
@@ -25,9 +28,18 @@ struct NumberOperators {
   HL_DEFINE(/)
 #undef HL_DEFINE
 
-#define HL_DEFINE(sign)                                                    \
-  friend HL_HOST_DEVICE HL_INLINE bool operator sign(Number a, Number b) { \
-    return a.value sign b.value;                                           \
+  // A constant keeps its type here, so that a branch goes the way that it does for a plain float.
+#define HL_DEFINE(sign)                                                              \
+  friend HL_HOST_DEVICE HL_INLINE constexpr bool operator sign(Number a, Number b) { \
+    return a.value sign b.value;                                                     \
+  }                                                                                  \
+  template <class U, class = if_constant_t<U>>                                       \
+  friend HL_HOST_DEVICE HL_INLINE constexpr bool operator sign(Number a, U b) {      \
+    return a.value sign b;                                                           \
+  }                                                                                  \
+  template <class U, class = if_constant_t<U>>                                       \
+  friend HL_HOST_DEVICE HL_INLINE constexpr bool operator sign(U a, Number b) {      \
+    return a sign b.value;                                                           \
   }
   HL_DEFINE(==)
   HL_DEFINE(!=)
@@ -37,9 +49,6 @@ struct NumberOperators {
   HL_DEFINE(>=)
 #undef HL_DEFINE
 };
-
-template <class T>
-using if_constant_t = stl::enable_if_t<stl::is_arithmetic_v<compute_t<T>>>;
 
 }  // namespace hl::detail
 

@@ -40,11 +40,13 @@ struct relu : map::relu {
 // Where these two flatten out, their output has lost the digits that the derivative is made of.
 
 struct sigmoid : map::sigmoid {
+  static constexpr bool coarse_math = true;
   HL_FORMULA(derivative, x, differentiate(*this, x).slope)
   HL_FORMULA(derivative_from_output, y, (1 - y) * y)
 };
 
 struct tanh : map::tanh {
+  static constexpr bool coarse_math = true;
   HL_FORMULA(derivative, x, differentiate(*this, x).slope)
   HL_FORMULA(derivative_from_output, y, (1 - y) * (1 + y))
 };
@@ -124,6 +126,8 @@ struct silu {
 /// x * tanh(softplus(x)). The second factor is n / (n + 2) for n = e^x * (e^x + 2), which takes one
 /// exponential in place of two and a logarithm.
 struct mish {
+  static constexpr bool coarse_math = true;
+
   template <class T>
   HL_HOST_DEVICE T operator()(T x) const {
     const T e = hl::exp(unsaturated(x));

@@ -96,11 +96,14 @@ struct Coarsely {
   }
 };
 
-// Whether every member that F has is a template.
-template <class F>
+// Dual numbers hold an activation to the hl:: functions. One with a derivative of its own is free
+// to call others, which Coarse would not suit.
+template <class F, class = void>
 inline constexpr bool kTakesCoarse =
-    kCompiles<call_t, const F, Coarse> && kHasDerivative<F, Coarse> == kHasDerivative<F, float> &&
-    kHasDerivativeFromOutput<F, Coarse> == kHasDerivativeFromOutput<F, float>;
+    kCompiles<call_t, const F, Coarse> && !kHasDerivative<F, float> &&
+    !kHasDerivativeFromOutput<F, float>;
+template <class F>
+inline constexpr bool kTakesCoarse<F, stl::void_t<decltype(F::coarse_math)>> = F::coarse_math;
 
 }  // namespace detail
 

@@ -161,7 +161,7 @@ Subject aggregate_subject(const std::string& name, const Agg& agg, const Map& ma
     values[0] = fold<Wide>(agg, map, values);
     if (kWhole || !std::isfinite(values[0])) return Real{0};
     const auto steps = static_cast<Real>(values.size());
-    return 2 * std::sqrt(steps) * std::numeric_limits<Wide>::epsilon() * std::fabs(values[0]);
+    return steps * std::numeric_limits<Wide>::epsilon() / 2 * std::fabs(values[0]);
   };
   return subject;
 }

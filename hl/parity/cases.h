@@ -45,8 +45,9 @@ class Cases {
     const auto add = [&](Part part, const char* part_name) {
       const auto plan = [name, state = state_] { return state->plan(name); };
       const std::shared_ptr<const Options> options(state_, &state_->options);
+      // As plain tests, they can share a suite with the user's own TEST of that name.
       testing::RegisterTest(suite.c_str(), part_name, nullptr, nullptr, file, line,
-                            [=]() -> Case* { return new Case(part, plan, options); });
+                            [=]() -> testing::Test* { return new Case(part, plan, options); });
     };
     add(Part::Cpu, "Cpu");
     add(Part::Gpu, "Gpu");

@@ -34,10 +34,29 @@ Expectation::Expectation(const Subject& subject, const Options& options, const T
   }
 }
 
-bool Expectation::allows(Real distance, int operand, int i, int j, bool both_rounded) const {
-  // The sensitivity costs several more runs of the reference, and is seldom needed.
-  return distance == 0 || distance <= rounding(operand, i, j, both_rounded) ||
+bool Expectation::allows(Real a, Real b, int operand, int i, int j, bool both_rounded) const {
+  const Real distance = trial_.images[operand].format().distance(a, b);
+  // The rest costs several more runs of the reference, and is seldom needed.
+  if (distance == 0 || distance <= rounding(operand, i, j, both_rounded)) return true;
+  const bool nan_or_infinite =
+      !std::isfinite(a) && !std::isfinite(b) && std::isnan(a) != std::isnan(b);
+  return (nan_or_infinite && infinity_meets_another_input(i, j)) ||
          distance <= allowance(operand, i, j, both_rounded);
+}
+
+// An infinity times a small factor is NaN or not, depending on whether that has been rounded to 0.
+bool Expectation::infinity_meets_another_input(int i, int j) const {
+  if (subject_.axis) return false;
+  int inputs = 0;
+  bool infinite = false;
+  for (size_t k = 0; k < subject_.operands.size(); ++k) {
+    if (subject_.operands[k].written || !subject_.operands[k].follows_domain) continue;
+    const Real x = trial_.images[k].at(i, j);
+    if (std::isnan(x)) return false;
+    infinite = infinite || std::isinf(x);
+    ++inputs;
+  }
+  return infinite && inputs > 1;
 }
 
 Real Expectation::allowance(int operand, int i, int j, bool both_rounded) const {

@@ -12,14 +12,15 @@ class Expectation {
 
   Real exact(int operand, int i, int j) const { return exact_[operand][index(i, j)]; }
 
-  /// Whether `distance` is within the error that one result may have. With `both_rounded`, the two
-  /// values that it lies between have each been rounded to the stored type.
-  bool allows(Real distance, int operand, int i, int j, bool both_rounded) const;
+  /// Whether two values of one result are close enough. With `both_rounded`, each has been rounded
+  /// to the stored type.
+  bool allows(Real a, Real b, int operand, int i, int j, bool both_rounded) const;
   Real allowance(int operand, int i, int j, bool both_rounded) const;
 
  private:
   size_t index(int i, int j) const { return static_cast<size_t>(i) * cols_ + j; }
   Real rounding(int operand, int i, int j, bool both_rounded) const;
+  bool infinity_meets_another_input(int i, int j) const;
   Real sensitivity(int operand, int i, int j) const;
 
   const Subject& subject_;

@@ -34,15 +34,20 @@ Estimate estimate_slope(const std::function<Real(Real)>& f, Real epsilon, Real f
   const Real here = f(x);
   if (!std::isfinite(x) || !std::isfinite(here)) return best;
   const int exponent = x == 0 ? 0 : std::ilogb(x);
+  std::vector<Estimate> estimates;
   for (const int scale : {exponent, 0}) {
     for (int halvings = 8; halvings <= 32; halvings += 6) {
       // A power of two, and long enough that x plus it is exact or nearly so.
       const Real step = std::ldexp(1.0L, scale - halvings);
       if (step < 16 * epsilon * std::fabs(x)) continue;
-      const Estimate estimate = with_step(f, epsilon, floor, x, here, step);
-      if (estimate.error < best.error) best = estimate;
+      estimates.push_back(with_step(f, epsilon, floor, x, here, step));
+      if (estimates.back().error < best.error) best = estimates.back();
     }
     if (exponent == 0) break;
+  }
+  // Beside a pole, each step tells another story.
+  for (const Estimate& other : estimates) {
+    if (std::fabs(other.value - best.value) > other.error + best.error) return {0, INFINITY};
   }
   return best;
 }

@@ -65,23 +65,42 @@ View<T> typed(const hl_view& view, const Device& device) {
   return {static_cast<T*>(view.data), view.rows, view.cols, view.ld, device.place()};
 }
 
-template <class... T>
-constexpr size_t count_of(TypeList<T...> /*types*/) {
-  return sizeof...(T);
-}
-
-template <class Op, class... Given>
-constexpr size_t arity_of() {
-  if constexpr (!std::is_void_v<parameter_t<Op>>) {
-    return count_of(typename detail::PlainParams<Op>::type{});
-  } else if constexpr (sizeof...(Given) > 0 && std::is_invocable_v<Op&, Given&...>) {
-    return sizeof...(Given);
+// For a functor whose parameters cannot be read: the fewest values that it takes.
+template <class Op, class C, class... Given>
+auto fewest_operands() {
+  if constexpr (sizeof...(Given) > 0 && std::is_invocable_v<Op&, Given&...>) {
+    return TypeList<Given...>{};
+  } else if constexpr (sizeof...(Given) < detail::kMaxOperands) {
+    return fewest_operands<Op, C, C, Given...>();
   } else {
-    static_assert(sizeof...(Given) < detail::kMaxOperands,
-                  "hl: an apply functor must take from 1 to 16 values");
-    return arity_of<Op, float, Given...>();
+    static_assert(detail::kNever<Op>, "hl: an apply functor must take from 1 to 16 values");
   }
 }
+
+template <class Op, class C, class... Param>
+auto bare_operands(TypeList<Param...>* /*params*/) {
+  if constexpr (sizeof...(Param) < detail::kMaxOperands) {
+    return TypeList<std::decay_t<Param>...>{};
+  } else {
+    return fewest_operands<Op, C>();
+  }
+}
+template <class Op, class C>
+auto bare_operands(void* /*unknown*/) {
+  return fewest_operands<Op, C>();
+}
+
+template <class Op, class C, size_t... I>
+auto operands_of(std::index_sequence<I...> /*most*/) {
+  using Params =
+      decltype(detail::find_params<Op,
+                                   std::conditional_t<(I < detail::kMaxOperands), C, void>...>());
+  return bare_operands<Op, C>(Params{});
+}
+
+/// The types of the values that Op takes, where its template parameters, if any, are C.
+template <class Op, class C>
+using operands_t = decltype(operands_of<Op, C>(std::make_index_sequence<detail::kMaxOperands>{}));
 
 inline namespace HL_COMPILER_NAMESPACE {
 
@@ -91,8 +110,9 @@ inline constexpr bool kCompiledForGpu = true;
 inline constexpr bool kCompiledForGpu = false;
 #endif
 
-template <class Op, class... T, size_t... I>
+template <class Op, class... T, class... Wide, size_t... I>
 Subject subject_of(const std::string& name, const Op& op, TypeList<T...> /*elements*/,
+                   TypeList<Wide...> /*for the reference*/,
                    std::index_sequence<I...> /*positions*/) {
   using Roles = detail::Roles<Op, T...>;
   Subject subject;
@@ -105,8 +125,7 @@ Subject subject_of(const std::string& name, const Op& op, TypeList<T...> /*eleme
     hl::apply(op, typed<T>(views[I], device)...);
   };
   subject.exact = [op = op](Values& values) mutable {
-    constexpr bool kTemplated = std::is_void_v<parameter_t<Op>>;
-    std::tuple<std::conditional_t<kTemplated, wider_t<T>, compute_t<T>>...> wide(values[I]...);
+    std::tuple<Wide...> wide(values[I]...);
     op(std::get<I>(wide)...);
     ((values[I] = std::get<I>(wide)), ...);
     return Real{0};
@@ -115,19 +134,17 @@ Subject subject_of(const std::string& name, const Op& op, TypeList<T...> /*eleme
 }
 
 // A parameter that is not of the type being swept keeps its own.
-template <class T, class Param>
-using element_for_t =
-    std::conditional_t<std::is_void_v<Param> || std::is_same_v<Param, compute_t<T>>, T, Param>;
-
-template <class T, class Op, size_t... I>
-Subject subject_of(const std::string& name, const Op& op, std::index_sequence<I...> positions) {
-  return subject_of(name, op, TypeList<element_for_t<T, parameter_t<Op, I>>...>{}, positions);
+template <class T, class Op, class... Param>
+Subject subject_of(const std::string& name, const Op& op, TypeList<Param...> /*params*/) {
+  return subject_of(
+      name, op, TypeList<std::conditional_t<std::is_same_v<Param, compute_t<T>>, T, Param>...>{},
+      operands_t<Op, wider_t<T>>{}, std::index_sequence_for<Param...>{});
 }
 
 /// `op` on elements of type T.
 template <class T, class Op>
 Subject apply_subject(const std::string& name, const Op& op) {
-  return subject_of<T>(name, op, std::make_index_sequence<arity_of<Op>()>{});
+  return subject_of<T>(name, op, operands_t<Op, compute_t<T>>{});
 }
 
 }  // namespace HL_COMPILER_NAMESPACE

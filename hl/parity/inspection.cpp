@@ -55,8 +55,7 @@ bool Inspection::finds_stray_write(const Images& after) {
 
 bool Inspection::finds_error(const Images& after, const Expectation& expectation) {
   const auto at = find(true, [&](int k, int i, int j) {
-    const Real distance = after[k].format().distance(after[k].at(i, j), expectation.exact(k, i, j));
-    return !expectation.allows(distance, k, i, j, false);
+    return !expectation.allows(after[k].at(i, j), expectation.exact(k, i, j), k, i, j, false);
   });
   return at && note_mismatch(*at, after, "by " + subject_.exact_name + " it is",
                              expectation.exact(at->operand, at->i, at->j),
@@ -71,8 +70,9 @@ bool Inspection::finds_disagreement(const Images& after, const Images& others,
   };
   const auto at = find(true, [&](int k, int i, int j) {
     const Real distance = after[k].format().distance(after[k].at(i, j), others[k].at(i, j));
-    return options_.agreement_ulps ? distance > chosen_bound(k, i, j)
-                                   : !expectation.allows(distance, k, i, j, true);
+    return options_.agreement_ulps
+               ? distance > chosen_bound(k, i, j)
+               : !expectation.allows(after[k].at(i, j), others[k].at(i, j), k, i, j, true);
   });
   if (!at) return false;
   const auto [k, i, j] = *at;
@@ -97,10 +97,11 @@ bool Inspection::note_mismatch(Position at, const Images& after, const std::stri
                                Real wanted, Real allowed) {
   const Format& format = after[at.operand].format();
   const Real got = after[at.operand].at(at.i, at.j);
-  problem_ = text("element (", at.i, ", ", at.j, ") of ", subject_.operands[at.operand].name,
-                  " is ", format.print(got), ", but ", source, " ", format.print(wanted), ": ",
-                  std::setprecision(3), format.ulps_between(got, wanted), " ulp apart, where ",
-                  allowed / format.ulp(wanted), " are allowed");
+  problem_ = text(
+      "element (", at.i, ", ", at.j, ") of ", subject_.operands[at.operand].name, " is ",
+      format.print(got), ", but ", source, " ", format.print(wanted), ": ", std::setprecision(3),
+      format.distance(got, wanted) / format.ulp(std::fmax(std::fabs(got), std::fabs(wanted))),
+      " ulp apart, where a difference of ", allowed, " is allowed");
   if (subject_.operands[at.operand].written) position_ = at;
   return true;
 }
@@ -113,8 +114,11 @@ std::string Inspection::values_of(int operand) const {
   trial_.gather(subject_, position_->i, position_->j, values);
   const size_t stride = subject_.axis && operand > 0 ? subject_.operands.size() - 1 : values.size();
   std::string shown = "; held";
+  size_t specials = 0;
   for (size_t k = operand, count = 0; k < values.size(); k += stride, ++count) {
-    if (count == kMostShown) return shown + " ...";
+    // Past the first few, only the values that may decide a result on their own.
+    if (count == kMostShown) shown += " ...";
+    if (count >= kMostShown && (std::isfinite(values[k]) || ++specials > kMostShown)) continue;
     shown += " " + trial_.images[operand].format().print(values[k]);
   }
   return shown;

@@ -87,7 +87,7 @@ struct ActivationKind {
         apply_subject<T>("backward(" + name + ")", hl::backward(f)),
         [f](Real x) -> Real { return detail::evaluate(f, static_cast<Wide>(x)).slope; });
     plan.subjects.insert(plan.subjects.end(), {forward, backward});
-    if (!is_16_bit_v<T>) plan.gradients.push_back({backward, formula});
+    plan.gradients.push_back({backward, formula});
 
     if constexpr (detail::kHasDerivativeFromOutput<F, compute_t<T>>) {
       const std::string from_name = "backward_from_output(" + name + ")";
@@ -106,6 +106,7 @@ struct ActivationKind {
         forward.run(device, y_x);
         from_output.run(device, dx_dy_y);
       };
+      // An output of 16 bits is too coarse for this.
       if (!is_16_bit_v<T>) plan.gradients.push_back({both, formula, 1});
     }
   }

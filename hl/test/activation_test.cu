@@ -18,6 +18,8 @@ struct Mish {
 };
 HL_ACTIVATION_TEST(Mish);
 
+TEST(Mish, SharesItsSuiteWithTheKit) { EXPECT_NEAR(Mish{}(1.0), 0.8650984, 1e-7); }
+
 // One rule of differentiation for each `which`, with an inner function for the chain rule.
 struct Rule {
   static constexpr int kCount = 28;
@@ -99,13 +101,34 @@ TEST(Dual, AKinkHasTheSlopeOfTheArmTaken) {
   EXPECT_EQ(slope_of([](auto x) { return hl::min(x, 0); }, 0), 0);
   EXPECT_EQ(slope_of([](auto x) { return hl::abs(x); }, 0), 0);
   EXPECT_EQ(slope_of([](auto x) { return hl::floor(x); }, 0), 0);
+  EXPECT_EQ(slope_of([](auto x) { return x > 0.1 ? x : 0; }, 0.1F), 1);
 }
+
+TEST(Dual, ConstantsFoldWhileCompiling) {
+  constexpr Dual<float> kQuarter = -Dual<float>(1) / 2 * -0.5 + 1 - 1;
+  EXPECT_EQ(kQuarter.value, 0.25F);
+  EXPECT_EQ(kQuarter.slope, 0);
+}
+
+// Its denominator's slope overflows near -10, a little before the denominator does.
+struct TanhGelu {
+  template <class T>
+  HL_HOST_DEVICE T operator()(T x) const {
+    constexpr T kRate = T(3.1915382) / 2;
+    return x / (1 + hl::exp(-kRate * (x + 0.044715F * x * x * x)));
+  }
+};
+HL_ACTIVATION_TEST(TanhGelu, bfloat16);
 
 TEST(Dual, AFunctionThatHasFlattenedOutHasNoNanSlope) {
   const auto swish = [](auto x) { return x / (1 + hl::exp(-x)); };
   EXPECT_EQ(slope_of(swish, -202), 0);
   EXPECT_EQ(slope_of(swish, 202), 1);
   EXPECT_EQ(slope_of(Mish{}, INFINITY), 1);
+  EXPECT_NEAR(slope_of([](auto x) { return x / (1 + hl::exp(-1.702F * x)); }, -52), 0, 1e-35);
+  EXPECT_EQ(slope_of([](auto x) { return 1 / (1 + hl::sqrt(x)); }, 0), -INFINITY);
+  EXPECT_EQ(slope_of([](auto x) { return x * hl::rsqrt(1 + hl::exp(-x)); }, -100), 0);
+  EXPECT_EQ(slope_of([](auto x) { return hl::pow(1 + hl::exp(-x), -1); }, -100), 0);
   EXPECT_EQ(slope_of([](auto x) { return hl::tanh(x * x * x); }, 1e30F), 0);
   EXPECT_EQ(slope_of([](auto x) { return hl::sqrt(hl::max(x, 0)); }, -1), 0);
   EXPECT_EQ(slope_of([](auto x) { return hl::pow(x, 2); }, -3), -6);

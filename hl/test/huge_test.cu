@@ -55,6 +55,21 @@ TEST_P(Huge, ColumnPlusRow) {
   EXPECT_TRUE(by_column.is([](int, int j) { return 2 * j + (kRows - 1) / 2.0; }));
 }
 
+TEST_P(Huge, BiasGradient) {
+  if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  const Device& context = device().context();
+  for (const Layout shape : {Layout{70001, 61357}, {70001, 61360}, {1 << 30, 3}}) {
+    Matrix<bfloat16> x(shape.rows, shape.cols, context);
+    Vector<float> dbias(shape.cols, context);
+    fill(x, 1);
+    bias_activate_backward(x, dbias, x, x, Vector<bfloat16>(shape.cols, context),
+                           activation::square{});
+    EXPECT_EQ(all_min(x), 2);
+    EXPECT_THAT(dbias.to_host(), testing::Each(2.0 * shape.rows));
+  }
+  context.trim();
+}
+
 struct CountOnes {
   HL_HOST_DEVICE int operator()(float x) const { return x == 1 ? 1 : 0; }
 };

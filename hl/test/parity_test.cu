@@ -2,6 +2,7 @@
 
 #include <hl_parity.h>
 
+#include "hl/parity/finite_differences.h"
 #include "hl/test/c_support.h"
 
 namespace hl::test {
@@ -32,8 +33,10 @@ HL_APPLY_TEST(Order).agree_within(0);
 
 struct AddRepeated {
   float weight;
-  HL_HOST_DEVICE void operator()(float& sum, float term, int times) const {
-    sum += weight * term * static_cast<float>(times);
+
+  template <class T>
+  HL_HOST_DEVICE void operator()(T& sum, T term, int times) const {
+    sum += weight * term * static_cast<T>(times);
   }
 };
 HL_APPLY_TEST(AddRepeated, bfloat16).with(0.5F);
@@ -103,6 +106,15 @@ TEST(ParityFinds, AWrongDerivative) {
   EXPECT_THAT(faults_of({Mistake::derivative}, Part::Precision), ElementsAre());
   EXPECT_THAT(faults_of({Mistake::derivative}, Part::Gradient),
               ElementsAre(HasSubstr("by finite differences it is")));
+}
+
+TEST(ParityFinds, NothingWrongBesideAPole) {
+  const auto root = [](parity::Real x) { return std::copysign(std::sqrt(std::fabs(x)), x); };
+  for (const parity::Real x : {0.0L, 1e-30L, 1e-3L}) {
+    const parity::Estimate slope = parity::estimate_slope(root, 0x1p-63, 0, x);
+    EXPECT_LE(std::fabs(slope.value - 0.5 / std::sqrt(x)), slope.error) << x;
+  }
+  EXPECT_LT(parity::estimate_slope(root, 0x1p-63, 0, 1e-3L).error, 1e-6);
 }
 
 TEST(ParityFinds, AnOverflowWithinTheDomain) {

@@ -166,7 +166,7 @@ class ActivationsBesidePytorch(WithContext):
                     self.call(name, y, x, *parameters)
                     self.call(name + "_backward", dx, dy, x, *parameters)
                     self.call("synchronize")
-                    leaf = x.double().requires_grad_()
+                    leaf = x.double().detach().requires_grad_()
                     wanted = function(leaf)
                     wanted.backward(dy.double())
                     # PyTorch's hard sigmoid has 1/6 rounded to float.
