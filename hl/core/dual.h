@@ -11,7 +11,7 @@ namespace hl {
 namespace detail {
 
 /// Whether the compiler knows x, so that a guard can be left out or will fold away. nvcc cannot
-/// say.
+/// say, so there the answer is `on_gpu`.
 template <class T>
 HL_HOST_DEVICE HL_INLINE constexpr bool is_constant([[maybe_unused]] T x,
                                                     [[maybe_unused]] bool on_gpu) {
@@ -39,7 +39,7 @@ HL_HOST_DEVICE HL_INLINE constexpr T times(T slope, T factor) {
 template <class T>
 HL_HOST_DEVICE HL_INLINE T times_fading(T slope, T factor) {
   const T product = slope * factor;
-  if (is_constant(slope, false)) return product;
+  if (is_constant(slope, false) && magnitude(slope) < T(highest<T>)) return product;
   return factor == 0 ? factor : product;
 }
 
@@ -192,4 +192,5 @@ struct Math<Dual<T>> {
 
 }  // namespace hl
 
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): it is for a type of hl's own.
 HL_LIMITS_OF(class T, hl::Dual<T>, T);

@@ -48,6 +48,10 @@ struct NumberOperators {
   HL_DEFINE(>)
   HL_DEFINE(>=)
 #undef HL_DEFINE
+
+ private:
+  friend Number;
+  NumberOperators() = default;
 };
 
 }  // namespace hl::detail

@@ -45,18 +45,14 @@ class BiasRound {
 
   /// Loads `row` and those that follow it, row_lanes apart, as far as `end`.
   __device__ HL_INLINE void load(uint32_t row, uint32_t end) {
-#pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      const uint32_t at = row + i * args_.row_lanes;
-      const uint32_t cols = Width > 1 && at == args_.rows - 1 ? args_.last_row_cols : args_.cols;
-      counts_[i] = at >= end ? 0 : (Width == 1 ? 1 : ::min(static_cast<int>(cols - col_), Width));
-    }
-    whole_ = Width > 1 && args_.aligned && counts_[kRows - 1] == Width;
+    row_ = row;
+    end_ = end;
+    whole_ = (Width == 1 || args_.aligned) && count(kRows - 1) == Width;
     Stored stored[2][kRows];
     if (whole_) {
-      load_rows<true>(row, stored);
+      load_rows<true>(stored);
     } else {
-      load_rows<false>(row, stored);
+      load_rows<false>(stored);
     }
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
@@ -77,24 +73,11 @@ class BiasRound {
   }
 
   /// Stores dx, and adds it as it was stored.
-  __device__ HL_INLINE void store(uint32_t row, Compute (&sums)[Width]) const {
-    char* address = args_.dx + row * args_.dx_row_step + col_ * sizeof(T);
-#pragma unroll
-    for (int i = 0; i < kRows; ++i, address += args_.row_lanes * args_.dx_row_step) {
-      const Stored stored = narrow(values_[i]);
-      const Lanes rounded = widen(stored);
-      if (whole_) {
-        *reinterpret_cast<Stored*>(address) = stored;
-#pragma unroll
-        for (int lane = 0; lane < Width; ++lane) sums[lane] += rounded.at[lane];
-        continue;
-      }
-#pragma unroll
-      for (int lane = 0; lane < Width; ++lane) {
-        if (lane >= counts_[i]) continue;
-        reinterpret_cast<T*>(address)[lane] = detail::bit_cast<Values<T, Width>>(stored).at[lane];
-        sums[lane] += rounded.at[lane];
-      }
+  __device__ HL_INLINE void store(Compute (&sums)[Width]) const {
+    if (whole_) {
+      store_rows<true>(sums);
+    } else {
+      store_rows<false>(sums);
     }
   }
 
@@ -102,18 +85,45 @@ class BiasRound {
   using Lanes = Values<Compute, Width>;
   using Stored = stl::conditional_t<Width == 1, T, Pack<T, Width>>;
 
+  // The columns that row i of the round has; 0 or less for none.
+  __device__ HL_INLINE int count(int i) const {
+    const uint32_t row = row_ + i * args_.row_lanes;
+    const uint32_t cols = row == args_.rows - 1 ? args_.last_row_cols : args_.cols;
+    if (row >= end_) return 0;
+    return Width == 1 ? 1 : ::min(static_cast<int>(cols - col_), Width);
+  }
+
   template <bool Whole>
-  __device__ HL_INLINE void load_rows(uint32_t row, Stored (&stored)[2][kRows]) const {
+  __device__ HL_INLINE void store_rows(Compute (&sums)[Width]) const {
+    char* address = args_.dx + row_ * args_.dx_row_step + col_ * sizeof(T);
+#pragma unroll
+    for (int i = 0; i < kRows; ++i, address += args_.row_lanes * args_.dx_row_step) {
+      const Stored stored = narrow(values_[i]);
+      const Lanes rounded = widen(stored);
+      if (Whole) *reinterpret_cast<Stored*>(address) = stored;
+#pragma unroll
+      for (int lane = 0; lane < Width; ++lane) {
+        if (!Whole) {
+          if (lane >= count(i)) continue;
+          reinterpret_cast<T*>(address)[lane] = detail::bit_cast<Values<T, Width>>(stored).at[lane];
+        }
+        sums[lane] += rounded.at[lane];
+      }
+    }
+  }
+
+  template <bool Whole>
+  __device__ HL_INLINE void load_rows(Stored (&stored)[2][kRows]) const {
 #pragma unroll
     for (int input = 0; input < 2; ++input) {
       const ReduceSource& source = args_.sources[input];
-      const char* address = source.data + row * source.row_step + col_ * sizeof(T);
+      const char* address = source.data + row_ * source.row_step + col_ * sizeof(T);
 #pragma unroll
       for (int i = 0; i < kRows; ++i, address += args_.row_lanes * source.row_step) {
         if constexpr (Whole) {
           stored[input][i] = *reinterpret_cast<const Stored*>(address);
         } else {
-          stored[input][i] = detail::bit_cast<Stored>(load_first<T, Width>(address, counts_[i]));
+          stored[input][i] = detail::bit_cast<Stored>(load_first<T, Width>(address, count(i)));
         }
       }
     }
@@ -137,8 +147,9 @@ class BiasRound {
 
   const BiasArgs& args_;
   uint32_t col_;
-  int counts_[kRows];  // The columns that each row has.
-  bool whole_;         // Every row has an aligned pack.
+  uint32_t row_;
+  uint32_t end_;
+  bool whole_;  // Every row is there, and is one aligned access.
   Lanes bias_;
   Lanes values_[kRows];
   Lanes x_[kRows];
@@ -160,10 +171,9 @@ __device__ HL_INLINE void sweep_bias_rows(Op& op, const BiasArgs& args, uint32_t
     const uint32_t run_end = ::min(row + kRunRows * args.row_lanes, end);
 #pragma unroll 1
     for (; row < run_end; row += Rows::kRows * args.row_lanes) {
-      prefetch_round<T, Rows::kRows>(args, row + Rows::kRows * args.row_lanes, col, end);
       rows.load(row, end);
       detail::with_chosen(op, rows);
-      rows.store(row, run);
+      rows.store(run);
     }
 #pragma unroll
     for (int lane = 0; lane < Width; ++lane) totals[lane] += run[lane];

@@ -135,8 +135,8 @@ bool tile_columns(const ReduceLayout& layout, const ReduceTraits& traits, int64_
   grid = {narrow(tiles), 1, kBlockThreads};
   const int64_t wave = int64_t{device.multiprocessors} * rule.occupancy.blocks;
   split(rows, args.row_lanes * rows_a_round,
-        std::clamp(tiles * rule.cheap_parts, wave, tuning::kBiasWaves * wave), rule.split,
-        tiles * tile_packs * width / fold * traits.state_bytes, grid, args);
+        wave * std::clamp<int64_t>(tiles * rule.cheap_parts / wave, 1, tuning::kBiasWaves),
+        rule.split, tiles * tile_packs * width / fold * traits.state_bytes, grid, args);
   return aligned;
 }
 

@@ -17,6 +17,8 @@
   HL_PARITY_CASES(__COUNTER__, AggregateKind, #__VA_ARGS__, __VA_ARGS__)
 
 #define HL_PARITY_NAME(number) hl_parity_cases_##number
+// NOLINTBEGIN(bugprone-throwing-static-initialization): as for any TEST.
 #define HL_PARITY_CASES(number, Kind, name, ...)              \
   [[maybe_unused]] static const auto HL_PARITY_NAME(number) = \
       ::hl::parity::Cases<::hl::parity::Kind<__VA_ARGS__>>(name, __FILE__, __LINE__)
+// NOLINTEND(bugprone-throwing-static-initialization)

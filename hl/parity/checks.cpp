@@ -116,7 +116,7 @@ Fault check_gradient(Subject backward, const Formula& forward, const Targets& ta
     const Estimate slope = estimate_slope(forward.at, forward.epsilon, options.floor, values[2]);
     values[0] = values[1] * slope.value;
     return std::fabs(slope.value) + slope.error < largest ? std::fabs(values[1]) * slope.error
-                                                          : INFINITY;
+                                                          : kInfinity;
   };
   return check_precision(backward, targets, options, kPoints);
 }

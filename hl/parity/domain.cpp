@@ -23,7 +23,7 @@ Domain::Domain(const Operand& operand, const Options& options)
   for (const Real x : {0.0L, -0.0L, 1.0L, -1.0L, subnormal, -subnormal, low_, high_}) {
     if (holds(format_.round(x))) specials_.push_back(format_.round(x));
   }
-  if (operand.dtype != HL_I32) specials_.insert(specials_.end(), {INFINITY, -INFINITY, NAN});
+  if (operand.dtype != HL_I32) specials_.insert(specials_.end(), {kInfinity, -kInfinity, NAN});
 }
 
 Real Domain::candidate(Random& random) const {
@@ -34,7 +34,7 @@ Real Domain::candidate(Random& random) const {
   }
   // In a wide domain, most functions do all their changing near 0.
   constexpr Real kReaches[] = {1, 16, 16, 128, 1024};
-  const Real reach = way < 8 ? kReaches[way - 3] : INFINITY;
+  const Real reach = way < 8 ? kReaches[way - 3] : kInfinity;
   const Real low = std::max(low_, -reach);
   return low + (std::min(high_, reach) - low) * random.uniform(0, 1);
 }

@@ -9,12 +9,12 @@ namespace {
 // The true slope lies among, or near, the one-sided quotients over one step and two.
 Estimate with_step(const std::function<Real(Real)>& f, Real epsilon, Real floor, Real x, Real here,
                    Real step) {
-  Real least = INFINITY;
-  Real most = -INFINITY;
+  Real least = kInfinity;
+  Real most = -kInfinity;
   Real size = std::max(std::fabs(here), floor * std::max(std::fabs(x), 1.0L));
   for (const int steps : {-2, -1, 1, 2}) {
     const Real there = f(x + steps * step);
-    if (!std::isfinite(there)) return {0, INFINITY};
+    if (!std::isfinite(there)) return {0, kInfinity};
     const Real quotient = (there - here) / (steps * step);
     least = std::min(least, quotient);
     most = std::max(most, quotient);
@@ -30,7 +30,7 @@ Estimate with_step(const std::function<Real(Real)>& f, Real epsilon, Real floor,
 // Long steps see curvature and short ones see noise, so the best of many is taken. Steps are tried
 // on the scale of x, as a logarithm needs near 0, and of 1, as exp does.
 Estimate estimate_slope(const std::function<Real(Real)>& f, Real epsilon, Real floor, Real x) {
-  Estimate best{0, INFINITY};
+  Estimate best{0, kInfinity};
   const Real here = f(x);
   if (!std::isfinite(x) || !std::isfinite(here)) return best;
   const int exponent = x == 0 ? 0 : std::ilogb(x);
@@ -47,7 +47,7 @@ Estimate estimate_slope(const std::function<Real(Real)>& f, Real epsilon, Real f
   }
   // Beside a pole, each step tells another story.
   for (const Estimate& other : estimates) {
-    if (std::fabs(other.value - best.value) > other.error + best.error) return {0, INFINITY};
+    if (std::fabs(other.value - best.value) > other.error + best.error) return {0, kInfinity};
   }
   return best;
 }

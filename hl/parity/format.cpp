@@ -34,7 +34,7 @@ Real Format::smallest_normal() const {
   return dtype_ == HL_I32 ? 1 : std::ldexp(1.0L, min_exponent_);
 }
 
-Real Format::largest() const { return std::ldexp(1.0L, max_exponent_ + 1) - ulp(INFINITY); }
+Real Format::largest() const { return std::ldexp(1.0L, max_exponent_ + 1) - ulp(kInfinity); }
 
 Real Format::ulp(Real x) const {
   return std::ldexp(1.0L, std::clamp(std::ilogb(x), min_exponent_, max_exponent_) - digits_ + 1);
@@ -42,7 +42,7 @@ Real Format::ulp(Real x) const {
 
 Real Format::distance(Real a, Real b) const {
   if (a == b) return 0;
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b) ? 0 : INFINITY;
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b) ? 0 : kInfinity;
   const Real beyond = std::ldexp(1.0L, max_exponent_ + 1);
   return std::fabs(std::clamp(a, -beyond, beyond) - std::clamp(b, -beyond, beyond));
 }

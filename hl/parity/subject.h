@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ namespace hl::parity {
 
 using Real = long double;
 using Values = std::vector<Real>;
+
+inline constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 
 struct Operand {
   std::string name;

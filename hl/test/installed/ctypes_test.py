@@ -169,8 +169,8 @@ class ActivationsBesidePytorch(WithContext):
                     leaf = x.double().detach().requires_grad_()
                     wanted = function(leaf)
                     wanted.backward(dy.double())
-                    # PyTorch's hard sigmoid has 1/6 rounded to float.
-                    epsilon = max(torch.finfo(dtype).eps, 2**-24 * (name == "hard_sigmoid"))
+                    # PyTorch's hard sigmoid and hard swish have 1/6 rounded to float.
+                    epsilon = max(torch.finfo(dtype).eps, 2**-24 * name.startswith("hard_"))
                     bound = epsilon * (1 if dtype.itemsize == 2 else 32)
                     for got, exact in [(y, wanted.detach()), (dx, leaf.grad)]:
                         torch.testing.assert_close(
