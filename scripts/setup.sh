@@ -2,7 +2,7 @@
 # HL_BUILD_DIR names the build folder; HL_CMAKE_ARGS adds options, such as -DHL_WITH_CUDA=OFF.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-build=${HL_BUILD_DIR:-$root/build}
+build=$(realpath -ms "${HL_BUILD_DIR:-$root/build}")
 build_packages=(g++ cmake ninja-build libdlpack-dev librandom123-dev libgflags-dev zlib1g-dev)
 
 need_packages() {

@@ -50,15 +50,26 @@ const Driver& driver(const char* function = "") {
   return instance;
 }
 
+// One driver call, once the thread has a context. Before that the call would fail, which
+// compute-sanitizer reports as an error in the user's program.
+std::optional<Id> current_id(const Driver& cuda) {
+  thread_local bool has_context = false;
+  if (!has_context) {
+    CUcontext current = nullptr;
+    cuda.get_current(&current);
+    if (current == nullptr) return std::nullopt;
+  }
+  Id id = 0;
+  has_context = cuda.get_id(nullptr, &id) == CUDA_SUCCESS;
+  return has_context ? std::optional(id) : std::nullopt;
+}
+
 }  // namespace
 
 Id context_id(const char* function) {
-  Id id = 0;
-  if (driver(function).get_id(nullptr, &id) != CUDA_SUCCESS) {
-    check(function, cudaSetDevice(current_device(function)));  // Binds the context to this thread.
-    driver().get_id(nullptr, &id);
-  }
-  return id;
+  if (const std::optional<Id> id = current_id(driver(function))) return *id;
+  check(function, cudaSetDevice(current_device(function)));  // Binds the context to this thread.
+  return current_id(driver()).value_or(0);
 }
 
 CUcontext context_of(const char* function, cudaStream_t stream) {
@@ -106,8 +117,8 @@ Primary::Primary(const char* function, int device) : device_(device) {
 // cudaSetDevice would serve to enter, but not to leave: it starts a context on the old device.
 CUcontext Primary::enter(const char* function) const {
   const Driver& cuda = driver();
+  if (current_id(cuda) == id_) return handle_;
   Id id = 0;
-  if (cuda.get_id(nullptr, &id) == CUDA_SUCCESS && id == id_) return handle_;
   if (cuda.get_id(handle_, &id) != CUDA_SUCCESS || id != id_) {
     detail::fail(function,
                  detail::text("cuda:", device_,
