@@ -158,12 +158,12 @@ struct Math<Dual<T>> {
     return {M::abs(x.value), x.value == 0 ? T{0} : signed_slope};
   }
 
-  // A tie has the slope of `b`.
+  // A tie has the slope of `b`. Comparing the values directly leaves a loop scalar under g++ 13.
   HL_RULE max(Dual<T> a, Dual<T> b) {
-    return {M::max(a.value, b.value), a.value > b.value ? a.slope : b.slope};
+    return {M::max(a.value, b.value), a.value - b.value > 0 ? a.slope : b.slope};
   }
   HL_RULE min(Dual<T> a, Dual<T> b) {
-    return {M::min(a.value, b.value), a.value < b.value ? a.slope : b.slope};
+    return {M::min(a.value, b.value), a.value - b.value < 0 ? a.slope : b.slope};
   }
 
   HL_HOST_DEVICE static HL_INLINE bool isnan(Dual<T> x) { return M::isnan(x.value); }

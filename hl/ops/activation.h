@@ -81,6 +81,7 @@ struct hard_sigmoid {
 
 struct hard_swish {
   HL_FORMULA(operator(), x, detail::gated(x, hard_sigmoid{}(x)))
+  HL_FORMULA(derivative, x, x <= -3 ? T{0} : (x < 3 ? (x + T(1.5)) * T(1.0 / 3) : T{1}))
 };
 
 /// The defaults are LeCun's.

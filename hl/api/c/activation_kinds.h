@@ -7,7 +7,7 @@
 
 namespace hl::api {
 
-/// One kernel holds every activation. A kernel for each would treble libhl.
+/// One kernel holds every activation. A kernel for each would repeat the loads and stores 22 times.
 template <template <class> class Form>
 detail::ChosenActivation<Form> shared_kernel(const OpCall& call, const hl_activation& f) {
   // C lets an enum hold any int; C++ does not.

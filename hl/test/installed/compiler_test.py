@@ -83,11 +83,12 @@ class Compiler(Case):
         libmvec &= tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 35)
         functor = functor.replace("LIBM", "hl::sin(b) * hl::cos(b)" if libmvec else "0")
         calls = "hl_cpu_apply_binary_op(Large{}, a, b, 9, 9, 9, 9);"
-        calls += BACKWARD.format("Derived{}")
+        for name in ["Derived", "hl::activation::elu", "hl::activation::hard_swish"]:
+            calls += BACKWARD.format(name + "{}")
         calls += "hl_cpu_apply_binary_op(Large{}, (hl::half*)a, (hl::half*)b, 9, 9, 9, 9)"
         for suffix in [".cpp", ".cu"] if NVCC else [".cpp"]:
             self.succeed(*self.command(suffix, calls, functor))
             code = self.succeed("objdump", "-d", self.folder / "user.o")
             self.assertRegex(code, r"vdivps.*%zmm")
             self.assertRegex(code, r"vdivps.*%ymm")
-            self.assertIsNone(re.search(r"divss", code), suffix)
+            self.assertIsNone(re.search(r"(div|mul)ss", code), suffix)
