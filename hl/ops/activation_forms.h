@@ -185,6 +185,8 @@ HL_HOST_DEVICE Form<detail::Coarsely<F>> for_16_bits(const Form<F>& form) {
   return {{{form.f}}};
 }
 
+// These serve the host, of which NVRTC compiles nothing.
+#ifndef __CUDACC_RTC__
 #define HL_DEFINE(name, Form)   \
   template <class F>            \
   constexpr Form<F> name(F f) { \
@@ -197,5 +199,6 @@ HL_DEFINE(bias_forward, BiasForward)
 HL_DEFINE(gated_forward, GatedForward)
 HL_DEFINE(gated_backward, GatedBackward)
 #undef HL_DEFINE
+#endif
 
 }  // namespace hl
