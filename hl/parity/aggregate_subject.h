@@ -9,7 +9,7 @@
 namespace hl::parity {
 
 template <class Agg, class State>
-auto finish(Agg& agg, State state, [[maybe_unused]] int count) {
+HL_HOST_DEVICE auto finish(Agg& agg, State state, [[maybe_unused]] int count) {
   if constexpr (detail::kCompiles<detail::finish_t, Agg, State, int>) {
     return agg.finish(state, count);
   } else if constexpr (detail::kCompiles<detail::finish_t, Agg, State>) {
@@ -92,14 +92,7 @@ template <class Agg, int Index, int Count>
 struct OneField : Agg {
   template <class State>
   HL_HOST_DEVICE auto finish(State state, int count) {
-    Agg& whole = *this;
-    if constexpr (detail::kCompiles<detail::finish_t, Agg, State, int>) {
-      return pick(whole.finish(state, count));
-    } else if constexpr (detail::kCompiles<detail::finish_t, Agg, State>) {
-      return pick(whole.finish(state));
-    } else {
-      return pick(state);
-    }
+    return pick(parity::finish<Agg>(*this, state, count));
   }
 
  private:

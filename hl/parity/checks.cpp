@@ -51,6 +51,8 @@ class Runner {
 
   Fault run(const Trial& trial, bool also_rearranged) const {
     const Expectation expectation(subject_, options, trial);
+    const std::optional<Trial> other =
+        also_rearranged ? std::optional(rearranged(subject_, trial)) : std::nullopt;
     std::vector<Image> first;
     for (size_t t = 0; t < targets_.size(); ++t) {
       const IsaScope scope(targets_[t].isa);
@@ -60,9 +62,7 @@ class Runner {
         if (t == 0) first = after;
         if (inspection.finds_stray_write(after) || inspection.finds_error(after, expectation) ||
             inspection.finds_disagreement(after, first, targets_[0].name(), expectation) ||
-            (also_rearranged &&
-             inspection.finds_other_bits(after,
-                                         rearranged(subject_, trial).run(subject_, devices_[t])))) {
+            (other && inspection.finds_other_bits(after, other->run(subject_, devices_[t])))) {
           return inspection.report();
         }
       } catch (const Error& error) {
