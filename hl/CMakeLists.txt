@@ -13,6 +13,9 @@ hl_dual_sources(hl
   api/c/gated_ops.cu
   api/c/backward_ops.cu
   api/c/forward_ops.cu
+  api/c/batch_norm_ops.cu
+  api/c/optimizer_ops.cu
+  api/c/loss_ops.cu
   api/c/sum_ops.cu
   api/c/scaled_sum_ops.cu
   api/c/math_ops.cu
@@ -30,6 +33,7 @@ target_sources(hl PRIVATE
   api/c/streams.cpp
   api/classes/device.cpp
   api/classes/operand.cpp
+  api/classes/ops.cpp
   api/classes/storage.cpp
   core/bias_layout.cpp
   core/messages.cpp
@@ -43,6 +47,7 @@ target_sources(hl PRIVATE
   cpu/reducer.cpp
   cpu/row_reduce.cpp
   cpu/stage.cpp
+  cpu/top_k.cpp
   cpu/transpose.cpp
   cpu/whole_reduce.cpp
   cuda/apply.cpp
@@ -84,6 +89,8 @@ if(HL_WITH_CUDA)
   target_sources(hl PRIVATE
     cuda/product.cpp
     cuda/random.cu
+    cuda/sort.cu
+    cuda/top_k.cu
     cuda/transpose.cu
     runtime/gpu_backend.cpp
     runtime/gpu_copy.cpp

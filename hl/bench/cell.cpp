@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
+#include <cmath>
 #include <regex>
 
 namespace hl::bench {
@@ -23,27 +23,13 @@ float noise(uint32_t index) {
   return static_cast<float>(mixed >> 8) * 0x1p-21F - 4;
 }
 
-hl_view layout_of(Extent extent, Shape shape, int ld, hl_dtype dtype) {
-  switch (extent) {
-    case Extent::matrix:
-      return {nullptr, shape.rows, shape.cols, ld, dtype};
-    case Extent::per_row:
-      return {nullptr, shape.rows, 1, 1, dtype};
-    case Extent::per_column:
-      return {nullptr, 1, shape.cols, shape.cols, dtype};
-    case Extent::transposed:
-      return {nullptr, shape.cols, shape.rows, shape.rows, dtype};
-    case Extent::square:
-      return {nullptr, shape.cols, shape.cols, shape.cols, dtype};
-    case Extent::one:
-      break;
-  }
-  return {nullptr, 1, 1, 1, dtype};
-}
-
-// Half of their results would otherwise be NaN.
-bool needs_positive_inputs(const Op& op) {
-  return std::regex_match(op.name, std::regex("(log|sqrt|pow)(_backward|_scalar)?"));
+float fitted(float value, harness::Holds holds, int cols) {
+  if (holds == harness::Holds::anything) return value;
+  if (holds == harness::Holds::positive) return value + 4.5F;
+  const double fraction = (value + 4.0) / 8;
+  return static_cast<float>(holds == harness::Holds::probabilities
+                                ? fraction
+                                : std::floor(fraction * std::min(cols, 1 << 24)));
 }
 
 }  // namespace
@@ -66,46 +52,36 @@ Shape parse_shape(const std::string& text) {
   return {static_cast<int>(rows), static_cast<int>(cols), static_cast<int>(ld)};
 }
 
-Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, bool pad_output)
+Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, CellOptions options)
     : device_(device), op_(op), shape_(shape) {
-  for (const Extent extent : op.operands) {
+  const harness::Sizes sizes{shape.rows, shape.cols, std::min(options.k, shape.cols)};
+  for (const harness::ViewFacts& facts : op.operands) {
     const bool output = static_cast<int>(arrays_.size()) < op.outputs();
-    const bool index = output && op.in_libhl != nullptr && op.in_libhl->gives_index();
-    const hl_view view = layout_of(extent, shape, output && !pad_output ? shape.cols : shape.ld,
-                                   index ? HL_I32 : dtype);
+    hl_view view = harness::view_of(facts.extent, sizes, facts.dtype(dtype, options.widen));
+    if (facts.extent == Extent::matrix && (!output || options.pad_outputs)) view.ld = shape.ld;
     if (view.rows * view.ld > kMaxElements) throw Error(op.name + " would need over 2^40 elements");
     arrays_.push_back({view, detail::round_up(view.rows * view.ld * size_of(view.dtype), 256), {}});
-    bytes_ += view.rows * view.cols * size_of(view.dtype);
+    bytes_ += view.rows * view.cols * size_of(view.dtype) * (facts.updated ? 2 : 1);
   }
   sets_ = device.sets_for(bytes_);
   // The inputs' seeds count from 0.
   const size_t outputs = op.outputs();
-  for (size_t i = 0; i < arrays_.size(); ++i) allocate(arrays_[i], i < outputs ? 3 : i - outputs);
+  for (size_t i = 0; i < arrays_.size(); ++i) {
+    allocate(arrays_[i], op.operands[i].holds, i < outputs ? 3 : i - outputs);
+  }
 }
 
-void Cell::allocate(Array& array, uint32_t seed) const {
+void Cell::allocate(Array& array, harness::Holds holds, uint32_t seed) const {
   array.memory = device_.allocate(sets_ * array.set_bytes);
-  const float shift = needs_positive_inputs(op_) ? 4.5F : 0;
   with_type(array.first.dtype, [&](auto element) {
     std::vector<decltype(element)> pattern(kPeriod);
     for (uint32_t i = 0; i < kPeriod; ++i) {
-      pattern[i] = static_cast<decltype(element)>(noise(i + seed * kPeriod) + shift);
+      pattern[i] =
+          static_cast<decltype(element)>(fitted(noise(i + seed * kPeriod), holds, shape_.cols));
     }
     fill_repeating(device_, array.memory.get(), sets_ * array.set_bytes, pattern.data(),
                    int64_t{kPeriod} * size_of(array.first.dtype));
   });
-}
-
-std::vector<double> Cell::scalars(hl_activation_kind activation) const {
-  std::map<std::string, double> nonzero = {{"value", 1.5}, {"alpha", 1.5}, {"low", -1}, {"high", 1},
-                                           {"stddev", 1},  {"p", 0.5},     {"count", 1}};
-  // Elsewhere beta would make the op read its output.
-  if (detail::maps(op_.in_libhl->kind)) nonzero["beta"] = 0.5;
-  if (op_.in_libhl->takes_activation()) nonzero.insert({{"f", activation}, {"beta", 0.5}});
-  std::vector<double> values;
-  values.reserve(op_.in_libhl->scalars.size());
-  for (const std::string& name : op_.in_libhl->scalars) values.push_back(nonzero[name]);
-  return values;
 }
 
 harness::TimedCall Cell::call(Run run) const {
@@ -120,7 +96,8 @@ harness::TimedCall Cell::call_via_c(hl_activation_kind activation) const {
   for (int set = 0; set < sets_; ++set) {
     for (const Array& array : arrays_) views.push_back(array.of(set));
   }
-  return [this, views, scalars = scalars(activation), ctx = device_.context().context()](int set) {
+  return [this, views, scalars = op_.in_libhl->valid_scalars(activation),
+          ctx = device_.context().context()](int set) {
     detail::check(op_.in_libhl->via_c(ctx, &views[set * arrays_.size()], scalars.data()));
   };
 }
@@ -131,7 +108,7 @@ harness::TimedCall Cell::call_via_class(hl_activation_kind activation) const {
     for (const Array& array : arrays_)
       operands.push_back(harness::as_operand(array.of(set), device_.context()));
   }
-  return [this, operands, scalars = scalars(activation)](int set) {
+  return [this, operands, scalars = op_.in_libhl->valid_scalars(activation)](int set) {
     op_.in_libhl->via_class(&operands[set * arrays_.size()], scalars.data());
   };
 }

@@ -15,10 +15,15 @@ struct Shape {
 /// "ROWSxCOLS" or "ROWSxCOLS/LD". Throws if it is neither.
 Shape parse_shape(const std::string& text);
 
+struct CellOptions {
+  bool pad_outputs;  // A matrix output has the inputs' leading dimension, and not none.
+  bool widen;        // Views that may be float32 beside 16-bit matrices are.
+  int k;             // For top-k, where the rows are that long.
+};
+
 class Cell {
  public:
-  /// A matrix output has the inputs' leading dimension if `pad_output`, else none.
-  Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, bool pad_output);
+  Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, CellOptions options);
 
   /// Each input element read once and each output element written once.
   int64_t bytes() const { return bytes_; }
@@ -46,8 +51,7 @@ class Cell {
     }
   };
 
-  void allocate(Array& array, uint32_t seed) const;
-  std::vector<double> scalars(hl_activation_kind activation) const;
+  void allocate(Array& array, harness::Holds holds, uint32_t seed) const;
 
   harness::Device& device_;
   Op op_;

@@ -17,6 +17,8 @@ DEFINE_string(dtypes, "float32", "any of float32, float64, float16, bfloat16 and
 DEFINE_string(shapes, "128x256,1024x1024,4096x4096,8191x4099/4111,4000000x7,7x4000000",
               "ROWSxCOLS, or ROWSxCOLS/LD to give the inputs a leading dimension");
 DEFINE_bool(pad_outputs, false, "give matrix outputs the inputs' leading dimension");
+DEFINE_bool(widen, false, "use float32 for the views that allow it beside 16-bit matrices");
+DEFINE_int32(k, 8, "for row_top_k; a shorter row gives all its elements");
 DEFINE_int32(threads, 0, "CPU threads; 0 for hl's default");
 DEFINE_string(isa, "best", "the CPU's instruction set: baseline, avx2, avx512 or best");
 DEFINE_bool(host_time, false, "on the GPU, time the host's part of a call beside a bare launch");
@@ -67,7 +69,7 @@ bool goes_to_libhl(const Op& op, hl_dtype dtype) {
 std::vector<Op> memory_bound_ops() {
   std::vector<Op> ops;
   std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops),
-               [](const Op& op) { return op.operands.back() != Extent::square; });
+               [](const Op& op) { return op.operands.back().extent != Extent::square; });
   return ops;
 }
 
@@ -112,6 +114,7 @@ void run_cells() {
   if (FLAGS_via != "c" && FLAGS_via != "class" && FLAGS_via != "template") {
     throw Error("--via is \"" + FLAGS_via + "\"; it must be c, class or template");
   }
+  if (FLAGS_k < 1) throw Error(detail::text("--k is ", FLAGS_k, "; it must be 1 or more"));
   if (FLAGS_device == "auto") FLAGS_device = gpu::available() ? "cuda" : "cpu";
   if (FLAGS_host_time && FLAGS_device != "cuda") throw Error("--host_time needs --device=cuda");
   cpu::set_threads(FLAGS_threads);
@@ -128,7 +131,7 @@ void run_cells() {
         continue;
       }
       for (const Shape shape : shapes) {
-        const Cell cell(*device, op, dtype, shape, FLAGS_pad_outputs);
+        const Cell cell(*device, op, dtype, shape, {FLAGS_pad_outputs, FLAGS_widen, FLAGS_k});
         harness::TimedCall call = cell.call(run);
         if (goes_to_libhl(op, dtype))
           call = FLAGS_via == "c" ? cell.call_via_c(activation) : cell.call_via_class(activation);

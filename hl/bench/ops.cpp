@@ -3,8 +3,6 @@
 namespace hl::bench {
 namespace {
 
-using detail::OpKind;
-
 template <class Items, class NameOf>
 size_t position_named(const char* kind, const std::string& name, const Items& items,
                       NameOf name_of) {
@@ -16,32 +14,17 @@ size_t position_named(const char* kind, const std::string& name, const Items& it
   throw Error(std::string("unknown ") + kind + " \"" + name + "\"; choose from " + known);
 }
 
-std::vector<Extent> extents_of(const harness::TableOp& op) {
-  if (op.kind == OpKind::product) return {Extent::matrix, Extent::matrix, Extent::square};
-  if (op.kind == OpKind::vector_product)
-    return {Extent::per_row, Extent::matrix, Extent::per_column};
-  std::vector<Extent> extents(op.views.size(), Extent::matrix);
-  for (size_t i = 0; i < extents.size(); ++i) {
-    if (op.views[i] == "bias" || op.views[i] == "dbias") extents[i] = Extent::per_column;
-  }
-  if (op.kind == OpKind::by_row) extents[0] = Extent::per_row;
-  if (op.kind == OpKind::by_column) extents[0] = Extent::per_column;
-  if (op.kind == OpKind::whole) extents[0] = Extent::one;
-  if (op.kind == OpKind::transpose) extents[0] = Extent::transposed;
-  return extents;
-}
-
 std::vector<Op> list_ops() {
   std::vector<Op> ops;
-  for (const harness::TableOp& op : harness::table_ops())
-    ops.push_back({op.name, extents_of(op), &op});
-  constexpr Extent kMatrix = Extent::matrix;
-  ops.insert(
-      ops.end(),
-      {{"bias_add", {kMatrix, kMatrix, Extent::per_column}, harness::find_table_op("add")},
-       {"row_scale", {kMatrix, kMatrix, Extent::per_row}, harness::find_table_op("multiply")},
-       {"custom", {kMatrix, kMatrix, kMatrix}, nullptr},
-       {"row_log_sum_exp", {Extent::per_row, kMatrix}, nullptr}});
+  for (const harness::TableOp& op : harness::table_ops()) ops.push_back({op.name, op.facts, &op});
+  constexpr harness::ViewFacts kMatrix{Extent::matrix};
+  constexpr harness::ViewFacts kPerRow{Extent::per_row};
+  constexpr harness::ViewFacts kPerColumn{Extent::per_column};
+  ops.insert(ops.end(),
+             {{"bias_add", {kMatrix, kMatrix, kPerColumn}, harness::find_table_op("add")},
+              {"row_scale", {kMatrix, kMatrix, kPerRow}, harness::find_table_op("multiply")},
+              {"custom", {kMatrix, kMatrix, kMatrix}, nullptr},
+              {"row_log_sum_exp", {kPerRow, kMatrix}, nullptr}});
   for (const std::string name :
        {"user_serf", "user_logish", "user_mish", "user_swish", "user_gelu"}) {
     ops.insert(ops.end(), {{name, {kMatrix, kMatrix}, nullptr},

@@ -9,13 +9,12 @@ namespace hl::bench {
 hl_dtype dtype_named(const std::string& name);
 hl_activation_kind activation_named(const std::string& name);
 
-/// An operand's shape, in a cell of rows x cols. `square` is cols x cols.
-enum class Extent { matrix, per_row, per_column, one, transposed, square };
+using harness::Extent;
 
 struct Op {
   std::string name;
-  std::vector<Extent> operands;      // The outputs come first.
-  const harness::TableOp* in_libhl;  // Null for an op that only a user's functor gives.
+  std::vector<harness::ViewFacts> operands;  // The outputs come first.
+  const harness::TableOp* in_libhl;          // Null for an op that only a user's functor gives.
 
   int outputs() const { return in_libhl != nullptr ? in_libhl->outputs : 1; }
 };

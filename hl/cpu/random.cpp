@@ -1,4 +1,4 @@
-// Random fills by Random123's Philox, which gives the same words as cuRAND's.
+// Random fills and dropout by Random123's Philox, which gives the same words as cuRAND's.
 
 #include <Random123/philox.h>
 
@@ -71,8 +71,19 @@ struct DrawKernel {
         distribution.template draw<T>({{words[0][i], words[1][i], words[2][i], words[3][i]}},
                                       values.at + lane * kPerBlock);
       }
-      for (const auto& lanes : values.lanes) store<Set>(lanes, std::exchange(out, out + kLanes));
+      for (auto& lanes : values.lanes) {
+        if constexpr (detail::kMultiplies<Distribution>) multiply<Set>(out, lanes);
+        store<Set>(lanes, std::exchange(out, out + kLanes));
+      }
     }
+  }
+
+  template <class Set>
+  static HL_INLINE void multiply(const T* by, Lanes<compute_t<T>>& lanes) {
+    Lanes<compute_t<T>> x;
+    load<Set>(by, x);
+    HL_SIMD_LOOP
+    for (int lane = 0; lane < kLanes; ++lane) lanes.at[lane] *= x.at[lane];
   }
 };
 
@@ -83,6 +94,17 @@ struct Generator {
   int64_t per_block;
 };
 
+// Calls visit(done, row, col, count) for each row's part of `length` elements from `index` on.
+template <class Visit>
+void for_each_run(int64_t cols, int64_t index, int64_t length, Visit visit) {
+  int64_t row = index / cols;
+  for (int64_t done = 0, col = index % cols; done < length; ++row, col = 0) {
+    const int64_t count = std::min(length - done, cols - col);
+    visit(done, row, col, count);
+    done += count;
+  }
+}
+
 // Draws the elements from `index` to `end`, in row-major order, a tile at a time.
 void fill_range(const detail::RandomFill& fill, const Generator& generator, int64_t index,
                 int64_t end) {
@@ -90,29 +112,33 @@ void fill_range(const detail::RandomFill& fill, const Generator& generator, int6
   const int64_t size = out.element_size;
   RandomTile tile;
   tile.seed = fill.stream.seed;
-  int64_t row = index / fill.out.cols;
-  int64_t col = index % fill.out.cols;
   while (index < end) {
     // A tile never passes a multiple of kBlocks, so its counters share their high word.
     const uint64_t position = fill.stream.offset + index;
     tile.first_block = position / generator.per_block / kLanes * kLanes;
-    auto used = static_cast<int64_t>(position - tile.first_block * generator.per_block);
+    const auto used = static_cast<int64_t>(position - tile.first_block * generator.per_block);
     const auto room = static_cast<int64_t>(kBlocks - tile.first_block % kBlocks);
     const int64_t drawn = std::min(used + end - index, room * generator.per_block);
     tile.blocks = static_cast<int>(detail::ceil_div(drawn, kLanes * generator.per_block)) * kLanes;
+    char* values = tile.values + used * size;
+    if (fill.out.count > 1) {
+      // The kernel multiplies whole blocks of lanes.
+      std::memset(tile.values, 0, used * size);
+      std::memset(tile.values + drawn * size, 0,
+                  (tile.blocks * generator.per_block - drawn) * size);
+      for_each_run(fill.out.cols, index, drawn - used,
+                   [&](int64_t done, int64_t row, int64_t col, int64_t count) {
+                     std::memcpy(values + done * size, fill.out.operands[1].at(row, col),
+                                 count * size);
+                   });
+    }
     generator.philox(nullptr, tile);
     generator.draw(generator.distribution, tile);
+    for_each_run(fill.out.cols, index, drawn - used,
+                 [&](int64_t done, int64_t row, int64_t col, int64_t count) {
+                   std::memcpy(out.at(row, col), values + done * size, count * size);
+                 });
     index += drawn - used;
-    while (used < drawn) {
-      const int64_t count = std::min(drawn - used, fill.out.cols - col);
-      std::memcpy(out.at(row, col), tile.values + used * size, count * size);
-      used += count;
-      col += count;
-      if (col == fill.out.cols) {
-        col = 0;
-        ++row;
-      }
-    }
   }
 }
 

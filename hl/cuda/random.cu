@@ -1,5 +1,5 @@
-// Random fills by cuRAND's Philox, which gives the same words as Random123's. A thread draws the
-// values of one or two whole blocks, and stores those that lie in its row.
+// Random fills and dropout by cuRAND's Philox, which gives the same words as Random123's. A thread
+// draws the values of one or two whole blocks, and stores those that lie in its row.
 
 #include <cuda_runtime.h>
 #include <curand_philox4x32_x.h>
@@ -16,6 +16,8 @@ namespace {
 struct RandomArgs {
   void* out;
   int64_t ld;
+  const void* x;  // What dropout multiplies.
+  int64_t x_ld;
   uint64_t seed;
   uint64_t first_position;
   uint64_t row_positions;
@@ -31,6 +33,23 @@ struct Draw {
   static constexpr int kValues = kWidth > kPerBlock ? kWidth : kPerBlock;
 };
 
+/// The Count elements from column `col`, which is at `x`; 0 for those outside the row.
+template <int Count, class T>
+__device__ HL_INLINE Values<T, Count> load_own(const T* x, int col, int cols) {
+  constexpr int kWidth = kPackBytes / sizeof(T);
+  if (col >= 0 && col + Count <= cols && reinterpret_cast<uintptr_t>(x) % kPackBytes == 0) {
+    using Packs = Values<Pack<T, kWidth>, Count / kWidth>;
+    const Packs packs = *reinterpret_cast<const Packs*>(x);
+    return detail::bit_cast<Values<T, Count>>(packs);
+  }
+  Values<T, Count> own{};
+#pragma unroll
+  for (int i = 0; i < Count; ++i) {
+    if (col + i >= 0 && col + i < cols) own.at[i] = x[i];
+  }
+  return own;
+}
+
 template <class Distribution, class T>
 __global__ void __launch_bounds__(kBlockThreads)
     random_kernel(Distribution distribution, const RandomArgs args) {
@@ -45,6 +64,14 @@ __global__ void __launch_bounds__(kBlockThreads)
                    static_cast<int>(row_start % kValues);
   const uint64_t first_block = (row_start + col) / kPerBlock;
 
+  // The loads are in flight while the thread draws.
+  constexpr bool kMultiplies = detail::kMultiplies<Distribution>;
+  [[maybe_unused]] Values<T, kValues> x;
+  if constexpr (kMultiplies) {
+    wait_for_previous_kernel();
+    x = load_own<kValues>(static_cast<const T*>(args.x) + row * args.x_ld + col, col, args.cols);
+  }
+
   compute_t<T> values[kValues];
 #pragma unroll
   for (int i = 0; i < kValues / kPerBlock; ++i) {
@@ -54,7 +81,12 @@ __global__ void __launch_bounds__(kBlockThreads)
     distribution.template draw<T>({{words.x, words.y, words.z, words.w}}, values + i * kPerBlock);
   }
 
-  wait_for_previous_kernel();
+  if constexpr (kMultiplies) {
+#pragma unroll
+    for (int i = 0; i < kValues; ++i) values[i] *= x.at[i];
+  } else {
+    wait_for_previous_kernel();
+  }
   T* out = static_cast<T*>(args.out) + row * args.ld + col;
   if (col >= 0 && col + kValues <= args.cols &&
       reinterpret_cast<uintptr_t>(out) % kPackBytes == 0) {
@@ -76,6 +108,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 void run(hl_context& /*context*/, const detail::RandomFill& fill) {
   const detail::ApplyLayout& layout = fill.out;
+  const detail::ApplyOperand& x = layout.operands[layout.count - 1];
   fill.visit([&](auto element, auto distribution) {
     using Distribution = decltype(distribution);
     constexpr int kValues = Draw<Distribution, decltype(element)>::kValues;
@@ -84,6 +117,8 @@ void run(hl_context& /*context*/, const detail::RandomFill& fill) {
       const int64_t threads_a_row = detail::ceil_div(piece.cols + kValues - 1, kValues);
       RandomArgs args{layout.operands[0].at(piece.row, piece.col),
                       layout.operands[0].row_step,
+                      x.at(piece.row, piece.col),
+                      x.row_step,
                       fill.stream.seed,
                       fill.stream.offset + piece.row * layout.cols + piece.col,
                       static_cast<uint64_t>(layout.cols),

@@ -1,10 +1,10 @@
 #include "hl/harness/table_ops.h"
 
 #include <algorithm>
+#include <regex>
 
 #include "hl/api/classes/ops.h"
 
-#define HL_ONE_MORE(name) +1
 #define HL_TEXT(name) #name,
 #define HL_ARG_TEXT(type, name, fallback) #name,
 #define HL_TAKE(name) const auto& name = *operands++;
@@ -13,7 +13,7 @@
 #define HL_DESCRIBE(name, kind, parameters, ...)                                                \
   {#name,                                                                                       \
    detail::OpKind::kind,                                                                        \
-   1 parameters(HL_NOTHING, HL_ONE_MORE, HL_NOTHING, HL_NOTHING),                               \
+   HL_OUTPUTS_OF(parameters),                                                                   \
    {parameters(HL_TEXT, HL_TEXT, HL_TEXT, HL_NOTHING)},                                         \
    {parameters(HL_NOTHING, HL_NOTHING, HL_NOTHING, HL_ARG_TEXT)},                               \
    [](hl_context* ctx, const hl_view* operands, [[maybe_unused]] const double* scalars) {       \
@@ -23,10 +23,85 @@
    [](const Out* operands, [[maybe_unused]] const double* scalars) {                            \
      parameters(HL_TAKE, HL_TAKE, HL_TAKE, HL_TAKE_ARG);                                        \
      hl::name(parameters(HL_FIRST_NAME, HL_NEXT_NAME, HL_NEXT_NAME, HL_ARG_NAME));              \
-   }},
+   },                                                                                           \
+   {}},
 
 namespace hl::harness {
 namespace {
+
+// The first rule whose two patterns match the op's name and the parameter's applies.
+template <class Fact>
+struct Rule {
+  Rule(const char* ops, const char* parameters, Fact fact)
+      : ops(ops), parameters(parameters), fact(fact) {}
+
+  std::regex ops;
+  std::regex parameters;
+  Fact fact;
+};
+
+template <class Fact>
+Fact fact_for(const std::vector<Rule<Fact>>& rules, const std::string& op,
+              const std::string& parameter) {
+  for (const Rule<Fact>& rule : rules) {
+    if (std::regex_match(parameter, rule.parameters) && std::regex_match(op, rule.ops)) {
+      return rule.fact;
+    }
+  }
+  throw Error("hl/harness/table_ops.cpp has no rule for " + parameter + " of " + op);
+}
+
+constexpr bool kUpdated = true;
+
+// clang-format off
+const std::vector<Rule<ViewFacts>>& view_rules() {
+  static const std::vector<Rule<ViewFacts>> rules = {
+      {"copy",                   ".*",               {Extent::matrix,     Typing::any}},
+      {"(log|sqrt|pow)(_backward|_scalar)?", ".*",   {Extent::matrix,     Typing::same,         Holds::positive}},
+      {"transpose",              "out",              {Extent::transposed}},
+      {"gemm.*",                 "c",                {Extent::matrix,     Typing::may_be_float}},
+      {"gemm.*",                 "b",                {Extent::square}},
+      {"gemv",                   "y",                {Extent::per_row,    Typing::may_be_float}},
+      {"gemv",                   "x",                {Extent::per_column}},
+      {"row_arg.*",              "out",              {Extent::per_row,    Typing::int32}},
+      {"col_arg.*",              "out",              {Extent::per_column, Typing::int32}},
+      {"all_arg.*",              "out",              {Extent::one,        Typing::int32}},
+      {"row_.*",                 "out",              {Extent::per_row,    Typing::may_be_float}},
+      {"col_.*",                 "out",              {Extent::per_column, Typing::may_be_float}},
+      {"all_.*",                 "out",              {Extent::one,        Typing::may_be_float}},
+      {"row_top_k",              "values",           {Extent::k_per_row}},
+      {"row_top_k",              "indices",          {Extent::k_per_row,  Typing::int32}},
+      {"binary_cross_entropy.*", "targets",          {Extent::matrix,     Typing::same,         Holds::probabilities}},
+      {"binary_cross_entropy.*", "d?loss",           {Extent::matrix}},
+      {"mean_squared_error.*",   "d?loss",           {Extent::one,        Typing::may_be_float}},
+      {"batch_norm",             "running_.*",       {Extent::per_column, Typing::may_be_float, Holds::positive, kUpdated}},
+      {"batch_norm.*",           "variance",         {Extent::per_column, Typing::may_be_float, Holds::positive}},
+      {"batch_norm.*",           "mean|gamma|beta",  {Extent::per_column, Typing::may_be_float}},
+      {".*_step",                "v",                {Extent::matrix,     Typing::may_be_float, Holds::positive, kUpdated}},
+      {".*_step",                "weights|velocity|m", {Extent::matrix,   Typing::may_be_float, Holds::anything, kUpdated}},
+      {"clip_by_global_norm",    "norm",             {Extent::one,        Typing::computed}},
+      {"clip_by_global_norm",    ".*",               {Extent::matrix,     Typing::may_be_float, Holds::anything, kUpdated}},
+      {".*",                     "bias|gamma|beta",  {Extent::per_column}},
+      {".*",                     "d(bias|gamma|beta)", {Extent::per_column, Typing::may_be_float}},
+      {".*",                     "d?loss",           {Extent::per_row,    Typing::may_be_float}},
+      {".*",                     "labels",           {Extent::per_row,    Typing::int32,        Holds::columns}},
+      {".*",                     ".*",               {Extent::matrix}}};
+  return rules;
+}
+
+const std::vector<Rule<double>>& scalar_rules() {
+  static const std::vector<Rule<double>> rules = {
+      {"gem.*|.*_(sum|dot)_scaled", "beta", 0},  // Any other would make the op read its output.
+      {".*", "value|alpha", 1.5},
+      {".*", "beta|p|amount", 0.5},
+      {".*", "low", -1},
+      {".*", "high|stddev|count|step|max_norm", 1},
+      {".*", "momentum|beta1|beta2", 0.9},
+      {".*", "rate|weight_decay|eps", 1e-3},
+      {".*", "trans_.|stride_.|correction|seed|offset|mean|nesterov", 0}};
+  return rules;
+}
+// clang-format on
 
 template <class T>
 T take(const double*& scalars) {
@@ -39,15 +114,71 @@ hl_activation take(const double*& scalars) {
           take<double>(scalars)};
 }
 
+TableOp describe_clip() {
+  return {"clip_by_global_norm",
+          detail::OpKind::clip,
+          3,
+          {"norm", "matrices[0]", "matrices[1]"},
+          {"max_norm"},
+          [](hl_context* ctx, const hl_view* views, const double* scalars) {
+            return hl_clip_by_global_norm(ctx, views[0], views + 1, 2, scalars[0]);
+          },
+          [](const Out* operands, const double* scalars) {
+            clip_by_global_norm(operands[0], {operands[1], operands[2]}, scalars[0]);
+          },
+          {}};
+}
+
 std::vector<TableOp> describe_ops() {
-  std::vector<TableOp> ops = {HL_OPS(HL_DESCRIBE)};
+  std::vector<TableOp> ops = {HL_OPS(HL_DESCRIBE) describe_clip()};
   for (TableOp& op : ops) {
     if (op.takes_activation()) op.scalars.insert(op.scalars.end(), {"alpha", "beta"});
+    for (const std::string& view : op.views)
+      op.facts.push_back(fact_for(view_rules(), op.name, view));
   }
   return ops;
 }
 
 }  // namespace
+
+hl_dtype ViewFacts::dtype(hl_dtype matrices, bool widen) const {
+  if (typing == Typing::int32) return HL_I32;
+  const bool wide = typing == Typing::computed || (typing == Typing::may_be_float && widen);
+  return wide ? detail::compute_dtype(matrices) : matrices;
+}
+
+hl_view view_of(Extent extent, Sizes sizes, hl_dtype dtype) {
+  const auto packed = [&](int64_t rows, int64_t cols) {
+    return hl_view{nullptr, rows, cols, cols, dtype};
+  };
+  switch (extent) {
+    case Extent::matrix:
+      return packed(sizes.rows, sizes.cols);
+    case Extent::per_row:
+      return packed(sizes.rows, 1);
+    case Extent::per_column:
+      return packed(1, sizes.cols);
+    case Extent::transposed:
+      return packed(sizes.cols, sizes.rows);
+    case Extent::square:
+      return packed(sizes.cols, sizes.cols);
+    case Extent::k_per_row:
+      return packed(sizes.rows, sizes.k);
+    case Extent::one:
+      break;
+  }
+  return packed(1, 1);
+}
+
+std::vector<double> TableOp::valid_scalars(hl_activation_kind activation) const {
+  std::vector<double> values;
+  values.reserve(scalars.size());
+  for (const std::string& scalar : scalars) {
+    values.push_back(scalar == "f" ? static_cast<int>(activation)
+                                   : fact_for(scalar_rules(), name, scalar));
+  }
+  return values;
+}
 
 const std::vector<std::string>& activation_names() {
 #define HL_NAME(X, name, KIND, count) #name,

@@ -8,6 +8,40 @@
 
 namespace hl::harness {
 
+using detail::Extent;
+
+/// A view's type, in a call on matrices of one floating type.
+enum class Typing {
+  same,
+  may_be_float,  // The same, or float32 beside a 16-bit type.
+  computed,      // The same, but float32 beside a 16-bit type.
+  int32,
+  any,
+};
+
+/// What a view must hold for the results to mean something.
+enum class Holds { anything, positive, probabilities, columns };
+
+struct ViewFacts {
+  Extent extent = Extent::matrix;
+  Typing typing = Typing::same;
+  Holds holds = Holds::anything;
+  bool updated = false;  // An output that is also read.
+
+  /// `widen` picks float32 where that is allowed.
+  hl_dtype dtype(hl_dtype matrices, bool widen = false) const;
+};
+
+/// The sizes of a call. `k` is at most `cols`.
+struct Sizes {
+  int64_t rows;
+  int64_t cols;
+  int64_t k;
+};
+
+/// A packed view without data.
+hl_view view_of(Extent extent, Sizes sizes, hl_dtype dtype);
+
 struct TableOp {
   std::string name;  // Without "hl_".
   detail::OpKind kind;
@@ -16,8 +50,12 @@ struct TableOp {
   std::vector<std::string> scalars;  // An hl_activation is three: "f", its kind; "alpha"; "beta".
   hl_status (*via_c)(hl_context* ctx, const hl_view* views, const double* scalars);
   void (*via_class)(const Out* operands, const double* scalars);
+  std::vector<ViewFacts> facts;  // For each view.
 
-  bool gives_index() const { return name.find("_arg") != std::string::npos; }
+  /// A value that the op accepts for each scalar, and with which it does its usual work.
+  std::vector<double> valid_scalars(hl_activation_kind activation = HL_ACTIVATION_RELU) const;
+
+  bool gives_index() const { return facts[0].typing == Typing::int32; }
   bool takes_activation() const { return !scalars.empty() && scalars[0] == "f"; }
   /// Whether it is an activation's own forward or backward function.
   bool is_activation() const;
@@ -27,6 +65,7 @@ struct TableOp {
   }
 };
 
+/// The table's rows, and clip_by_global_norm on a list of two.
 const std::vector<TableOp>& table_ops();
 
 /// By hl_activation_kind.

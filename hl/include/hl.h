@@ -336,6 +336,11 @@ hl_status hl_row_variance(hl_context* ctx, hl_view out, hl_view x, int correctio
 hl_status hl_col_variance(hl_context* ctx, hl_view out, hl_view x, int correction);
 hl_status hl_all_variance(hl_context* ctx, hl_view out, hl_view x, int correction);
 
+/* The k = values.cols largest of each row, largest first, and their columns. Both outputs are
+ * rows x k, and `indices` is HL_I32. NaN ranks highest, and of equal values the first comes first.
+ */
+hl_status hl_row_top_k(hl_context* ctx, hl_view values, hl_view indices, hl_view x);
+
 /* ---- Products ----
  * `a` and `b` share a floating type. The output has it too, or may be HL_F32 for 16-bit inputs.
  * A trans_ flag is 0, or 1 to use that matrix transposed. With beta = 0, what the output held does
@@ -365,6 +370,73 @@ hl_status hl_rand_normal(hl_context* ctx, hl_view out, uint64_t seed, uint64_t o
                          double stddev);
 /* 1 with probability p, else 0. */
 hl_status hl_rand_bernoulli(hl_context* ctx, hl_view out, uint64_t seed, uint64_t offset, double p);
+
+/* y = x * mask / (1 - p), where mask is what hl_rand_bernoulli gives for `seed`, `offset` and
+ * 1 - p. With p = 1, y = x * 0. The backward pass draws the same mask again. */
+hl_status hl_dropout(hl_context* ctx, hl_view y, hl_view x, uint64_t seed, uint64_t offset,
+                     double p);
+hl_status hl_dropout_backward(hl_context* ctx, hl_view dx, hl_view dy, uint64_t seed,
+                              uint64_t offset, double p);
+
+/* ---- Losses ---- */
+
+/* Element-wise: -t * log(sigmoid(x)) - (1 - t) * log(1 - sigmoid(x)), for logit x and target t. */
+hl_status hl_binary_cross_entropy_with_logits(hl_context* ctx, hl_view loss, hl_view logits,
+                                              hl_view targets);
+/* Element-wise: dloss * (sigmoid(x) - t) */
+hl_status hl_binary_cross_entropy_with_logits_backward(hl_context* ctx, hl_view dlogits,
+                                                       hl_view dloss, hl_view logits,
+                                                       hl_view targets);
+
+/* The mean of (x - targets)^2 over all elements. `loss` and `dloss` are 1 x 1, and may be HL_F32
+ * for 16-bit inputs. */
+hl_status hl_mean_squared_error(hl_context* ctx, hl_view loss, hl_view x, hl_view targets);
+hl_status hl_mean_squared_error_backward(hl_context* ctx, hl_view dx, hl_view dloss, hl_view x,
+                                         hl_view targets);
+
+/* ---- Batch norm ----
+ * y = (x - mean) / sqrt(variance + eps) * gamma + beta, for each column. The views other than x, y,
+ * dx and dy are 1 x cols, and each may be HL_F32 for 16-bit matrices. y may be x, and dx may be dy
+ * or x. */
+
+/* For training, with the batch's own mean and population variance, which it writes. The running
+ * statistics move the fraction `momentum` of the way to its mean and sample variance. A batch of
+ * one row has none, and is refused. */
+hl_status hl_batch_norm(hl_context* ctx, hl_view y, hl_view mean, hl_view variance,
+                        hl_view running_mean, hl_view running_variance, hl_view x, hl_view gamma,
+                        hl_view beta, double momentum, double eps);
+hl_status hl_batch_norm_inference(hl_context* ctx, hl_view y, hl_view x, hl_view mean,
+                                  hl_view variance, hl_view gamma, hl_view beta, double eps);
+/* The gradients of hl_batch_norm. It finds the batch's statistics again as it reads x. */
+hl_status hl_batch_norm_backward(hl_context* ctx, hl_view dx, hl_view dgamma, hl_view dbeta,
+                                 hl_view dy, hl_view x, hl_view gamma, double eps);
+
+/* ---- Optimizers ----
+ * A step updates `weights` and its state in place; the state starts as zeros. All views have one
+ * shape. Beside a 16-bit gradient the state may be HL_F32, and then the weights too. */
+
+/* g = gradient + weight_decay * weights; velocity = momentum * velocity + g; and
+ * weights -= rate * (nesterov ? g + momentum * velocity : velocity). */
+hl_status hl_sgd_step(hl_context* ctx, hl_view weights, hl_view velocity, hl_view gradient,
+                      double rate, double momentum, double weight_decay, int nesterov);
+
+/* `m` and `v` are the first and second moments, and `step` counts from 1. Adam adds
+ * weight_decay * weights to the gradient; AdamW scales the weights by 1 - rate * weight_decay. */
+hl_status hl_adam_step(hl_context* ctx, hl_view weights, hl_view m, hl_view v, hl_view gradient,
+                       int64_t step, double rate, double beta1, double beta2, double eps,
+                       double weight_decay);
+hl_status hl_adamw_step(hl_context* ctx, hl_view weights, hl_view m, hl_view v, hl_view gradient,
+                        int64_t step, double rate, double beta1, double beta2, double eps,
+                        double weight_decay);
+
+/* Element-wise: moves x towards 0 by `amount`, and stops at 0. */
+hl_status hl_l1_shrink(hl_context* ctx, hl_view out, hl_view x, double amount);
+
+/* Sets `norm`, which is 1 x 1, to the L2 norm of all the matrices' elements, and scales them in
+ * place by min(1, max_norm / (norm + 1e-6)). It does not wait for the device. Either `norm` is
+ * HL_F32 and each matrix HL_F32, HL_F16 or HL_BF16, or all are HL_F64. */
+hl_status hl_clip_by_global_norm(hl_context* ctx, hl_view norm, const hl_view* matrices, int count,
+                                 double max_norm);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -10,11 +10,11 @@
 
 namespace hl::detail {
 
-using Distribution =
-    std::variant<distribution::uniform, distribution::normal, distribution::bernoulli>;
+using Distribution = std::variant<distribution::uniform, distribution::normal,
+                                  distribution::bernoulli, distribution::dropout>;
 
 struct RandomFill {
-  const ApplyLayout& out;
+  const ApplyLayout& out;  // For dropout, a second operand holds what the draws multiply.
   hl_dtype dtype;
   RandomStream stream;
   Distribution distribution;
@@ -52,12 +52,21 @@ struct Transposition {
   }
 };
 
+/// k is values.cols. Each side of x fits an int.
+struct TopK {
+  const char* function;
+  hl_view values;
+  hl_view indices;
+  hl_view x;
+};
+
 }  // namespace hl::detail
 
 namespace hl::cpu {
 
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 
 }  // namespace hl::cpu
@@ -66,6 +75,7 @@ namespace hl::gpu {
 
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 
 }  // namespace hl::gpu

@@ -109,15 +109,38 @@ struct bernoulli {
   double p;
   uint32_t bound;  // For 31 bits of a word, so that it fits for p = 1 too.
 
+  HL_HOST_DEVICE HL_INLINE bool succeeds(uint32_t word) const { return word >> 1 < bound; }
+
   template <class T>
   HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
-    for (int i = 0; i < 4; ++i) values[i] = block.words[i] >> 1 < bound ? 1 : 0;
+    for (int i = 0; i < 4; ++i) values[i] = succeeds(block.words[i]) ? 1 : 0;
+  }
+};
+
+/// The factors that drop an element with probability p: bernoulli's values for 1 - p, over 1 - p.
+struct dropout {
+  template <class T>
+  static constexpr int kPerBlock = bernoulli::kPerBlock<T>;
+
+  explicit dropout(double p) : keep(1 - p), scale(p < 1 ? 1 / (1 - p) : 0) {}
+
+  bernoulli keep;
+  double scale;
+
+  template <class T>
+  HL_HOST_DEVICE HL_INLINE void draw(const detail::RandomBlock& block, compute_t<T>* values) const {
+    const auto factor = static_cast<compute_t<T>>(scale);
+    for (int i = 0; i < 4; ++i) values[i] = keep.succeeds(block.words[i]) ? factor : 0;
   }
 };
 
 }  // namespace distribution
 
 namespace detail {
+
+/// Whether the draws are not stored as they are, but multiply a matrix.
+template <class Distribution>
+inline constexpr bool kMultiplies = stl::is_same_v<Distribution, distribution::dropout>;
 
 /// Element i of a fill, in row-major order, is value offset + i of the seed's stream.
 struct RandomStream {

@@ -22,6 +22,23 @@ enum class OpKind {
   product,
   vector_product,
   random,
+  dropout,
+  top_k,
+  mean_backward,  // Element-wise, from the gradient of a mean.
+  batch_norm,
+  optimizer,  // Element-wise. It updates weights and their state from a gradient.
+  clip,       // It takes a list of matrices, so it has no row.
+};
+
+/// A view's shape, in a call on a matrix of rows x cols.
+enum class Extent {
+  matrix,
+  per_row,     // rows x 1
+  per_column,  // 1 x cols
+  one,
+  transposed,
+  square,     // cols x cols
+  k_per_row,  // rows x k
 };
 
 constexpr bool maps(OpKind kind) {
@@ -73,6 +90,31 @@ constexpr bool reduces(OpKind kind) {
 #define HL_F_BIAS_DY(OUT, ALSO, IN, ARG)  OUT(dx) ALSO(dbias) IN(dy) IN(x) IN(bias) ARG(hl_activation, f, )
 #define HL_F_GATE(OUT, ALSO, IN, ARG)     OUT(y) IN(a) IN(b) ARG(hl_activation, f, )
 #define HL_F_GATE_DY(OUT, ALSO, IN, ARG)  OUT(da) ALSO(db) IN(dy) IN(a) IN(b) ARG(hl_activation, f, )
+
+#define HL_LOGITS(OUT, ALSO, IN, ARG)     OUT(loss) IN(logits) IN(targets)
+#define HL_LOGITS_DY(OUT, ALSO, IN, ARG)  OUT(dlogits) IN(dloss) IN(logits) IN(targets)
+#define HL_TARGETS(OUT, ALSO, IN, ARG)    OUT(loss) IN(x) IN(targets)
+#define HL_TARGETS_DY(OUT, ALSO, IN, ARG) OUT(dx) IN(dloss) IN(x) IN(targets)
+#define HL_TRAINING(OUT, ALSO, IN, ARG)   OUT(y) ALSO(mean) ALSO(variance) ALSO(running_mean)                  \
+                                          ALSO(running_variance) IN(x) IN(gamma) IN(beta)                      \
+                                          ARG(double, momentum, = 0.1) ARG(double, eps, = 1e-5)
+#define HL_INFERENCE(OUT, ALSO, IN, ARG)  OUT(y) IN(x) IN(mean) IN(variance) IN(gamma) IN(beta)                \
+                                          ARG(double, eps, = 1e-5)
+#define HL_BATCH_DY(OUT, ALSO, IN, ARG)   OUT(dx) ALSO(dgamma) ALSO(dbeta) IN(dy) IN(x) IN(gamma)              \
+                                          ARG(double, eps, = 1e-5)
+#define HL_MASK(ARG)                      ARG(uint64_t, seed, ) ARG(uint64_t, offset, = 0) ARG(double, p, = 0.5)
+#define HL_DROP(OUT, ALSO, IN, ARG)       OUT(y) IN(x) HL_MASK(ARG)
+#define HL_DROP_DY(OUT, ALSO, IN, ARG)    OUT(dx) IN(dy) HL_MASK(ARG)
+#define HL_TOP_K(OUT, ALSO, IN, ARG)      OUT(values) ALSO(indices) IN(x)
+#define HL_X_AMOUNT(OUT, ALSO, IN, ARG)   OUT(out) IN(x) ARG(double, amount, )
+#define HL_SGD(OUT, ALSO, IN, ARG)        OUT(weights) ALSO(velocity) IN(gradient) ARG(double, rate, )         \
+                                          ARG(double, momentum, = 0) ARG(double, weight_decay, = 0)            \
+                                          ARG(int, nesterov, = 0)
+#define HL_MOMENTS(OUT, ALSO, IN, ARG)    OUT(weights) ALSO(m) ALSO(v) IN(gradient) ARG(int64_t, step, )       \
+                                          ARG(double, rate, = 1e-3) ARG(double, beta1, = 0.9)                  \
+                                          ARG(double, beta2, = 0.999) ARG(double, eps, = 1e-8)
+#define HL_ADAM(OUT, ALSO, IN, ARG)       HL_MOMENTS(OUT, ALSO, IN, ARG) ARG(double, weight_decay, = 0)
+#define HL_ADAMW(OUT, ALSO, IN, ARG)      HL_MOMENTS(OUT, ALSO, IN, ARG) ARG(double, weight_decay, = 1e-2)
 
 #define HL_COPY_OPS(X)                               \
   X(copy, convert,  HL_X,     binary::copy{})        \
@@ -188,6 +230,24 @@ constexpr bool reduces(OpKind kind) {
   HL_AGGREGATE(X, l2_norm,          HL_X,        aggregate::root_of_sum{},        map::square{})         \
   HL_AGGREGATE(X, variance,         HL_X_SAMPLE, aggregate::variance{correction}, map::identity{})
 
+#define HL_LOSS_OPS(X)                                                                                      \
+  X(binary_cross_entropy_with_logits,          elementwise,   HL_LOGITS,     BinaryCrossEntropy{})          \
+  X(binary_cross_entropy_with_logits_backward, elementwise,   HL_LOGITS_DY,  BinaryCrossEntropyBackward{})  \
+  X(mean_squared_error,                        whole,         HL_TARGETS,    aggregate::mean{},             \
+                                                                             map::squared_diff{})           \
+  X(mean_squared_error_backward,               mean_backward, HL_TARGETS_DY, SquaredErrorBackward{})
+
+#define HL_BATCH_NORM_OPS(X)                                                       \
+  X(batch_norm,           batch_norm, HL_TRAINING,  api::Training{momentum, eps})  \
+  X(batch_norm_inference, batch_norm, HL_INFERENCE, api::Inference{eps})           \
+  X(batch_norm_backward,  batch_norm, HL_BATCH_DY,  api::Gradients{eps})
+
+#define HL_OPTIMIZER_OPS(X)                                                                            \
+  X(sgd_step,   optimizer,   HL_SGD,      Sgd{rate, momentum, weight_decay, nesterov})                 \
+  X(adam_step,  optimizer,   HL_ADAM,     Adam{step, rate, beta1, beta2, eps, weight_decay, false})    \
+  X(adamw_step, optimizer,   HL_ADAMW,    Adam{step, rate, beta1, beta2, eps, weight_decay, true})     \
+  X(l1_shrink,  elementwise, HL_X_AMOUNT, Shrink{call.check_amount("amount", amount)})
+
 // These have an engine of their own, or a library, for each device.
 #define HL_ENGINE_OPS(X)                                                                               \
   X(transpose,      transpose,      HL_X,         nullptr)                                             \
@@ -197,12 +257,16 @@ constexpr bool reduces(OpKind kind) {
   X(gemv,           vector_product, HL_GEMV,      {trans_a, 0, alpha, beta})                           \
   X(rand_uniform,   random,         HL_SEED,      {seed, offset}, distribution::uniform{})             \
   X(rand_normal,    random,         HL_NORMAL,    {seed, offset}, distribution::normal{mean, stddev})  \
-  X(rand_bernoulli, random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})
+  X(rand_bernoulli, random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})           \
+  X(dropout,          dropout,      HL_DROP,      {seed, offset}, p)                                   \
+  X(dropout_backward, dropout,      HL_DROP_DY,   {seed, offset}, p)                                   \
+  X(row_top_k,        top_k,        HL_TOP_K,     nullptr)
 
 #define HL_OPS(X)                                                                        \
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
   HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
-  HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)
+  HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)               \
+  HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X)
 
 // clang-format on
 
@@ -212,3 +276,5 @@ constexpr bool reduces(OpKind kind) {
 #define HL_NEXT_NAME(name) , name
 #define HL_ARG_NAME(type, name, fallback) , name
 #define HL_NEXT_NAMES_OF(name) , HL_NAMES_OF(name)
+#define HL_ONE_MORE(name) +1
+#define HL_OUTPUTS_OF(parameters) (1 parameters(HL_NOTHING, HL_ONE_MORE, HL_NOTHING, HL_NOTHING))

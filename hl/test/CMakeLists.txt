@@ -5,19 +5,24 @@ find_program(HL_QEMU qemu-x86_64)
 include(GoogleTest)
 
 add_executable(hl_test
+  batch_norm_test.cpp
   catalogue_test.cpp
   context_test.cpp
   cpu_runtime_test.cpp
   dlpack_test.cpp
+  dropout_test.cpp
   fused_test.cpp
+  loss_test.cpp
   memory_test.cpp
+  optimizer_test.cpp
   parity_fault_test.cpp
   plan_test.cpp
   product_test.cpp
   random_test.cpp
   support.cpp
   table_error_test.cpp
-  table_test.cpp)
+  table_test.cpp
+  top_k_test.cpp)
 hl_dual_sources(hl_test
   activation_test.cu
   aggregate_test.cu
@@ -62,7 +67,7 @@ endif()
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
 set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
-foreach(suite bench c compiler ctypes docs example guide package)
+foreach(suite bench c compiler ctypes docs example guide package training)
   add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT

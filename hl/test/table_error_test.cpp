@@ -1,5 +1,8 @@
 // What the table's ops refuse.
 
+#include <algorithm>
+#include <map>
+
 #include "hl/test/c_support.h"
 
 namespace hl::test {
@@ -7,35 +10,56 @@ namespace {
 
 using detail::block_of;
 using detail::OpKind;
+using harness::Extent;
 using harness::TableOp;
+using harness::Typing;
 
 HL_TEST_ON_EACH_DEVICE(TableErrors);
 
-// A valid call of any op, on 4 x 4 inputs.
+// A valid call of any op, on 4 x 4 inputs. Each view has the memory of 4 x 4 floats.
 struct ValidCall {
-  ValidCall(harness::Device& device, const TableOp& op) : op(op) {
-    for (size_t i = 0; i < op.views.size(); ++i) {
-      memory.emplace_back(device, Layout{4, 4}, [](int, int) { return 7; });
-      views.push_back(c(memory.back()));
+  ValidCall(harness::Device& device, const TableOp& op, hl_dtype dtype = HL_F32, bool widen = false)
+      : op(op), scalars(op.valid_scalars()) {
+    for (const harness::ViewFacts& facts : op.facts) {
+      const int value = facts.holds == harness::Holds::columns ? 0 : 7;
+      memory.emplace_back(device, Layout{4, 4}, [&](int, int) { return value; });
+      views.push_back(harness::view_of(facts.extent, {4, 4, 2}, facts.dtype(dtype, widen)));
+      views.back().data = memory.back().data();
+      views.back().ld = 4;
     }
-    const bool vector = op.kind == OpKind::vector_product;
-    if (op.kind == OpKind::by_row || op.kind == OpKind::whole || vector) views[0].cols = 1;
-    if (op.kind == OpKind::by_column || op.kind == OpKind::whole) views[0].rows = 1;
-    if (vector) views[2].cols = 1;
-    if (op.kind == OpKind::map_and_sum) views[1].rows = views[4].rows = 1;
-    if (op.gives_index()) views[0].dtype = HL_I32;
   }
+
+  hl_status run(hl_context* ctx) const { return op.via_c(ctx, views.data(), scalars.data()); }
 
   // Calls the op with view `index` changed.
   template <class Change>
   hl_status with(hl_context* ctx, size_t index, Change change) const {
     std::vector<hl_view> changed = views;
     change(changed[index]);
-    const std::vector<double> ones(op.scalars.size(), 1);
-    return op.via_c(ctx, changed.data(), ones.data());
+    return op.via_c(ctx, changed.data(), scalars.data());
+  }
+
+  // Whether another view settles the type of view `index`, or the op does.
+  bool fixes_type_of(size_t index) const {
+    const auto floating = [](const auto& facts) { return facts.typing != Typing::int32; };
+    return op.facts[index].typing != Typing::any &&
+           (!floating(op.facts[index]) ||
+            std::count_if(op.facts.begin(), op.facts.end(), floating) > 1);
+  }
+
+  bool fixes_shape_of(size_t index) const {
+    return index == 0 ||
+           (op.kind != OpKind::clip && (op.kind != OpKind::whole || views.size() > 2));
+  }
+
+  // Whether view `index` may be the very same matrix as the first.
+  bool may_run_in_place(size_t index) const {
+    return op.kind != OpKind::product && op.facts[0].extent == Extent::matrix &&
+           op.facts[index].extent == Extent::matrix;
   }
 
   const TableOp& op;
+  std::vector<double> scalars;
   std::vector<TestMatrix<float>> memory;
   std::vector<hl_view> views;
 };
@@ -45,8 +69,7 @@ TEST_P(TableErrors, EveryOpNamesEachBadViewAndWritesNothing) {
     SCOPED_TRACE(op.name);
     ValidCall call(device(), op);
     const std::string prefix = "hl_" + op.name + ": ";
-    const auto unchanged = [](hl_view& /*view*/) {};
-    EXPECT_TRUE(refused(call.with(nullptr, 0, unchanged), prefix + "ctx is null"));
+    EXPECT_TRUE(refused(call.run(nullptr), prefix + "ctx is null"));
     for (size_t i = 0; i < op.views.size(); ++i) {
       const std::string name = prefix + op.views[i];
       const auto with = [&](auto change) { return call.with(ctx(), i, change); };
@@ -61,23 +84,37 @@ TEST_P(TableErrors, EveryOpNamesEachBadViewAndWritesNothing) {
         EXPECT_TRUE(refused(with([](hl_view& v) { v.ld = 0; }), name + ".ld is 0"));
       }
       if (op.views.size() == 1) continue;
-      if (op.kind != OpKind::convert && !(op.gives_index() && i == 1)) {
+      if (call.fixes_type_of(i)) {
         EXPECT_TRUE(refused(with([](hl_view& v) { v.dtype = HL_F64; }), "float64"));
       }
-      if (op.kind != OpKind::whole || op.views.size() > 2 || i == 0) {
+      if (call.fixes_shape_of(i)) {
         EXPECT_TRUE(refused(with([](hl_view& v) { v.rows = v.cols = 3; }), "does not match"));
       }
       if (i > 0) {
         const auto onto_output = [&](hl_view& v) {
-          v.data =
-              call.memory[0].data() + (maps(op.kind) || op.kind == OpKind::map_and_sum ? 1 : 0);
+          v.data = call.memory[0].data() + (call.may_run_in_place(i) ? 1 : 0);
         };
         const bool sums = op.kind == OpKind::map_and_sum && i == 1;
         EXPECT_TRUE(refused(with(onto_output), "overlaps " + op.views[sums ? 0 : i]));
       }
     }
-    EXPECT_TRUE(call.memory[0].is_all(7));
-    HL_EXPECT_OK(call.with(ctx(), 0, unchanged));
+    for (int i = 0; i < op.outputs; ++i) EXPECT_TRUE(call.memory[i].is_all(7));
+    HL_EXPECT_OK(call.run(ctx()));
+  }
+}
+
+TEST_P(TableErrors, OnlySomeViewsMayBeFloatBeside16Bits) {
+  for (const TableOp& op : harness::table_ops()) {
+    SCOPED_TRACE(op.name);
+    const ValidCall call(device(), op, HL_BF16);
+    HL_EXPECT_OK(call.run(ctx()));
+    HL_EXPECT_OK(ValidCall(device(), op, HL_BF16, true).run(ctx()));
+    for (size_t i = 0; i < op.views.size(); ++i) {
+      if (op.facts[i].typing != Typing::same || !call.fixes_type_of(i)) continue;
+      EXPECT_TRUE(refused(call.with(ctx(), i, [](hl_view& v) { v.dtype = HL_F32; }), "float32"))
+          << op.views[i];
+    }
+    HL_EXPECT_OK(hl_synchronize(ctx()));
   }
 }
 
@@ -86,9 +123,37 @@ TEST_P(TableErrors, IntegersAreUnsupportedWhereTheHeaderSaysSo) {
     if (op.takes_integers()) continue;
     ValidCall call(device(), op);
     for (hl_view& view : call.views) view.dtype = HL_I32;
-    EXPECT_TRUE(refused(call.with(ctx(), 0, [](hl_view&) {}),
-                        "is int32, but this op needs a floating", HL_ERROR_UNSUPPORTED))
+    EXPECT_TRUE(
+        refused(call.run(ctx()), "is int32, but this op needs a floating", HL_ERROR_UNSUPPORTED))
         << op.name;
+  }
+}
+
+TEST_P(TableErrors, BadScalarsAreNamedAndNothingIsWritten) {
+  const std::map<std::string, std::vector<double>> bad_values = {{"eps", {-1, kNan, kInf}},
+                                                                 {"rate", {-1, kNan, kInf}},
+                                                                 {"amount", {-1, kNan, kInf}},
+                                                                 {"weight_decay", {-1, kNan, kInf}},
+                                                                 {"momentum", {-1, kNan, kInf}},
+                                                                 {"p", {-0.5, 1.5, kNan}},
+                                                                 {"beta1", {-0.5, 1, kNan}},
+                                                                 {"beta2", {-0.5, 1, kNan}},
+                                                                 {"max_norm", {-1, kNan}},
+                                                                 {"stddev", {-1, kNan}},
+                                                                 {"step", {0, -3}},
+                                                                 {"nesterov", {2, -1}}};
+  for (const TableOp& op : harness::table_ops()) {
+    for (size_t i = 0; i < op.scalars.size(); ++i) {
+      const auto found = bad_values.find(op.scalars[i]);
+      if (found == bad_values.end()) continue;
+      ValidCall call(device(), op);
+      for (const double value : found->second) {
+        call.scalars[i] = value;
+        EXPECT_TRUE(refused(call.run(ctx()),
+                            detail::text("hl_", op.name, ": ", op.scalars[i], " is ", value)));
+      }
+      for (int k = 0; k < op.outputs; ++k) EXPECT_TRUE(call.memory[k].is_all(7)) << op.name;
+    }
   }
 }
 

@@ -17,6 +17,16 @@ using Values = std::vector<Real>;
 inline Real least(Real a, Real b) { return std::isnan(a) || std::isnan(b) ? NAN : std::fmin(a, b); }
 inline Real most(Real a, Real b) { return -least(-a, -b); }
 
+inline Real log_sigmoid(Real x) {
+  return x < 0 ? x - std::log1p(std::exp(x)) : -std::log1p(std::exp(-x));
+}
+
+/// A term with a weight of 0 is left out, even if its logarithm is infinite.
+inline Real cross_entropy(Real logit, Real target) {
+  if (std::isinf(logit)) return target == (logit > 0) ? 0 : logit * ((logit > 0) - target);
+  return -target * log_sigmoid(logit) - (1 - target) * log_sigmoid(-logit);
+}
+
 /// Of the inputs and then the scalars, in the order of the parameters.
 using Elementwise = Real (*)(const Values& v);
 
@@ -52,6 +62,11 @@ inline Elementwise elementwise(const std::string& name) {
       {"sigmoid_backward_from_output", HL_FORMULA(v[0] * (v[1] * (1 - v[1])))},
       {"tanh_backward_from_output", HL_FORMULA(v[0] * (1 - v[1] * v[1]))},
       {"reciprocal", HL_FORMULA(1 / v[0])},
+      {"l1_shrink", HL_FORMULA(std::copysign(most(std::fabs(v[0]) - v[1], 0), v[0]))},
+      {"binary_cross_entropy_with_logits", HL_FORMULA(cross_entropy(v[0], v[1]))},
+      {"binary_cross_entropy_with_logits_backward",
+       HL_FORMULA(v[0] * (v[1] > 0 ? 1 - v[2] - 1 / (1 + std::exp(v[1]))
+                                   : 1 / (1 + std::exp(-v[1])) - v[2]))},
   };
   return formulas.at(name.substr(0, name.find("_scalar")));
 }
@@ -91,7 +106,7 @@ struct Line {
 #define HL_FORMULA(formula) [](const Line& l) -> Real { return formula; }
 #define HL_SUM(term) l.sum([&](Real a, [[maybe_unused]] Real b) { return term; })
 
-/// For a name such as row_sum.
+/// For a name such as row_sum or mean_squared_error.
 inline Real aggregate(const std::string& name, const Line& line) {
   static const std::map<std::string, Real (*)(const Line&)> formulas = {
       {"sum", HL_FORMULA(l.sum())},
@@ -104,6 +119,7 @@ inline Real aggregate(const std::string& name, const Line& line) {
       {"argmax", HL_FORMULA(l.first_best(1))},
       {"argmin", HL_FORMULA(l.first_best(-1))},
       {"squared_distance", HL_FORMULA(HL_SUM((a - b) * (a - b)))},
+      {"squared_error", HL_FORMULA(HL_SUM((a - b) * (a - b)) / l.count())},
       {"l1_norm", HL_FORMULA(HL_SUM(std::fabs(a)))},
       {"l2_norm", HL_FORMULA(std::sqrt(HL_SUM(a * a)))},
       {"variance",

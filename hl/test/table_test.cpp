@@ -17,7 +17,8 @@ HL_TEST_ON_EACH_DEVICE(TableParity);
 std::vector<double> scalars_for(const TableOp& op, Random& random, bool whole) {
   std::vector<double> scalars;
   for (const std::string& name : op.scalars) {
-    const double value = whole ? random.between(-2, 2) : random.between(-12, 12) / 4.0;
+    const int least = name == "amount" ? 0 : -12;
+    const double value = whole ? random.between(-2, 2) : random.between(least, 12) / 4.0;
     scalars.push_back(name == "correction" ? random.between(0, 1) : (random.one_in(6) ? 0 : value));
   }
   return scalars;

@@ -35,10 +35,10 @@ void elementwise(const OpCallOf<Count>& call, OwnKernel<Form> op) {
 }
 
 template <class Op>
-void map_and_sum(const OpCallOf<5>& call, Op op) {
+void map_and_sum(const OpCallOf<5, 2>& call, Op op) {
   const hl_dtype dtype = call.shared_dtype(2, false);
   call.check_output_dtype(dtype, dtype);
-  call.check_output_dtype(dtype, detail::compute_dtype(dtype), 1);
+  call.check_dtype_or_float(dtype, 1);
   const detail::BiasLayout layout = detail::lay_out_bias_backward(call.function, call.arguments);
   detail::with_floating_type(dtype, [&](auto element) {
     on_engine(call, [&](auto engine) {

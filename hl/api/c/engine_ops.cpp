@@ -1,4 +1,4 @@
-// The kinds of op that take no functor: transposes, products and random fills.
+// The kinds of op that take no functor: transposes, products, random fills, dropout and top-k.
 
 #include "hl/api/c/functor_kinds.h"
 #include "hl/api/check.h"
@@ -44,9 +44,10 @@ void run_product(const OpCall& call, const detail::ProductLayout& layout) {
 
 void product(OpCall& call, const detail::ProductForm& form, const detail::Batch& batch) {
   run_product(call, lay_out_product(call.function, call.views, call.arguments, form, batch));
-  call.repeats[0] = batch.count;
-  if (batch.stride_a != 0) call.repeats[1] = batch.count;
-  if (batch.stride_b != 0) call.repeats[2] = batch.count;
+  const double each = call.arguments[0].bytes() +
+                      (batch.stride_a != 0 ? call.arguments[1].bytes() : 0) +
+                      (batch.stride_b != 0 ? call.arguments[2].bytes() : 0);
+  call.further_bytes = each * static_cast<double>(batch.count - 1);
 }
 
 // A product whose c and b are columns.
@@ -70,19 +71,46 @@ void vector_product(const OpCall& call, const detail::ProductForm& form) {
   run_product(call, lay_out_product(call.function, views, arguments, form, {1, 0, 0, 0}));
 }
 
-void random(const OpCall& call, detail::RandomStream stream, const detail::Distribution& chosen) {
-  if (const auto* normal = std::get_if<distribution::normal>(&chosen);
-      normal != nullptr && !(normal->stddev >= 0)) {
-    detail::fail(call.function,
-                 detail::text("stddev is ", normal->stddev, "; it must be 0 or more"));
+void random(const OpCallOf<1>& call, detail::RandomStream stream,
+            const detail::Distribution& chosen) {
+  if (const auto* normal = std::get_if<distribution::normal>(&chosen)) {
+    call.check_scalar("stddev", normal->stddev, normal->stddev >= 0, "0 or more");
   }
-  if (const auto* coin = std::get_if<distribution::bernoulli>(&chosen);
-      coin != nullptr && !(coin->p >= 0 && coin->p <= 1)) {
-    detail::fail(call.function, detail::text("p is ", coin->p, ", outside 0 to 1"));
+  if (const auto* coin = std::get_if<distribution::bernoulli>(&chosen)) {
+    call.check_fraction("p", coin->p);
   }
   const hl_dtype dtype = call.shared_dtype(0, false);
   const detail::ApplyLayout out = lay_out_elementwise(call);
   if (!out.empty()) run_on_device(call, detail::RandomFill{out, dtype, stream, chosen});
+}
+
+void dropout(const OpCallOf<2>& call, detail::RandomStream stream, double p) {
+  const distribution::dropout factors(call.check_fraction("p", p));
+  const hl_dtype dtype = call.shared_dtype(0, false);
+  call.check_views({detail::Extent::matrix, detail::Extent::matrix}, 0);
+  const detail::ApplyLayout both = lay_out_elementwise(call);
+  if (!both.empty()) run_on_device(call, detail::RandomFill{both, dtype, stream, factors});
+}
+
+void top_k(const OpCall& call, std::nullptr_t /*no scalars*/) {
+  const Argument& values = call.arguments[0];
+  const Argument& indices = call.arguments[1];
+  const Argument& x = call.arguments[2];
+  call.floating_dtype({2, 0});
+  call.check_output_dtype(HL_I32, HL_I32, 1);
+  for (int i = 0; i < call.count; ++i) check_matrix(call.function, call.arguments[i], true);
+  check_shape(call.function, values, x.rows, values.cols);
+  check_shape(call.function, indices, x.rows, values.cols);
+  if (values.cols > x.cols) {
+    detail::fail(call.function, detail::text("values.cols is ", values.cols,
+                                             ", more than the row length of ", x.cols));
+  }
+  if (x.rows > INT32_MAX || x.cols > INT32_MAX) fail_side_too_long(call.function, x);
+  check_apart(call.function, values, indices);
+  check_apart(call.function, values, x);
+  check_apart(call.function, indices, x);
+  if (values.empty()) return;
+  run_on_device(call, detail::TopK{call.function, *call.views[0], *call.views[1], *call.views[2]});
 }
 
 }  // namespace

@@ -3,30 +3,6 @@
 #include "hl/api/check.h"
 
 namespace hl::api {
-namespace {
-
-template <int Count>
-HL_FLATTEN detail::ApplyLayout lay_out(const OpCall& call) {
-  return detail::lay_out_apply<detail::OutputsFirst<outputs_among(Count)>>(
-      call.function, call.arguments, std::make_integer_sequence<int, Count>{});
-}
-
-// The engines would take an output of another shape as broadcast, and object only to its change.
-detail::ApplyLayout lay_out_two_outputs(const OpCall& call) {
-  const detail::Argument& first = call.arguments[0];
-  check_matrix(call.function, first, false);
-  check_matrix(call.function, call.arguments[1], false);
-  check_shape(call.function, call.arguments[1], first.rows, first.cols);
-  return lay_out<5>(call);
-}
-
-}  // namespace
-
-detail::ApplyLayout lay_out_elementwise(const OpCall& call) {
-  constexpr detail::ApplyLayout (*kByCount[OpCall::kMaxViews])(const OpCall&) = {
-      lay_out<1>, lay_out<2>, lay_out<3>, lay_out<4>, lay_out_two_outputs};
-  return kByCount[call.count - 1](call);
-}
 
 ReduceOperands::ReduceOperands(const OpCall& call, detail::Axis axis, bool counts_in_int)
     : layout(lay_out(call, axis, counts_in_int)) {}

@@ -10,10 +10,23 @@
 
 namespace hl::api {
 
-/// For an output and inputs of any types. Five views have two outputs.
-detail::ApplyLayout lay_out_elementwise(const OpCall& call);
+/// For operands of any types, of which the first Outputs are written.
+template <int Count, int Outputs = 1>
+HL_FLATTEN __attribute__((noinline)) detail::ApplyLayout lay_out_map(
+    const char* function, const detail::Argument* arguments) {
+  // The engines would take an output of another shape as broadcast, and object only to its change.
+  for (int i = 0; Outputs > 1 && i < Outputs; ++i) {
+    check_matrix(function, arguments[i], false);
+    check_shape(function, arguments[i], arguments[0].rows, arguments[0].cols);
+  }
+  return detail::lay_out_apply<detail::OutputsFirst<Outputs>>(
+      function, arguments, std::make_integer_sequence<int, Count>{});
+}
 
-constexpr int outputs_among(int views) { return views == 5 ? 2 : 1; }
+template <int Count, int Outputs>
+detail::ApplyLayout lay_out_elementwise(const OpCallOf<Count, Outputs>& call) {
+  return lay_out_map<Count, Outputs>(call.function, call.arguments);
+}
 
 /// Checks an aggregate's shapes. The engines cannot broadcast a column, so one is copied out to the
 /// full shape for as long as this lives.
@@ -39,29 +52,33 @@ void on_engine([[maybe_unused]] const OpCall& call, Run run) {
   run(cpu::Engine{});
 }
 
-template <class Op, class Out, class In, int... Input>
-void run_apply(const OpCall& call, Op& op, const detail::ApplyLayout& layout,
-               std::integer_sequence<int, Input...> /*inputs*/) {
-  using Roles = detail::Roles<Op, Out, std::conditional_t<(Input >= 0), In, void>...>;
-  constexpr int kViews = 1 + sizeof...(Input);
-  static_assert(Roles::outputs == (1U << outputs_among(kViews)) - 1 &&
-                    (Roles::outputs | Roles::inputs) == (1U << kViews) - 1,
+/// Runs `op` on operands that are stored as T..., of which the first Outputs are written.
+template <int Outputs, class... T, class Op>
+void run_map(const OpCall& call, Op op, const detail::ApplyLayout& layout) {
+  using Roles = detail::Roles<Op, T...>;
+  static_assert(Roles::outputs == (1U << Outputs) - 1 &&
+                    (Roles::outputs | Roles::inputs) == (1U << sizeof...(T)) - 1,
                 "a table op takes its outputs by T&, and then its inputs by value");
   if (layout.empty()) return;
-  on_engine(call, [&](auto engine) {
-    engine.template apply<Op, Out, std::conditional_t<(Input >= 0), In, void>...>(op, layout);
-  });
+  on_engine(call, [&](auto engine) { engine.template apply<Op, T...>(op, layout); });
+}
+
+/// The first view is stored as First, and the others as Rest.
+template <class First, class Rest, int Count, int Outputs, class Op, int... Other>
+void run_apply(const OpCallOf<Count, Outputs>& call, Op& op, const detail::ApplyLayout& layout,
+               std::integer_sequence<int, Other...> /*others*/) {
+  run_map<Outputs, First, std::conditional_t<(Other >= 0), Rest, void>...>(call, op, layout);
 }
 
 template <int Count>
-using Inputs = std::make_integer_sequence<int, Count - 1>;
+using Others = std::make_integer_sequence<int, Count - 1>;
 
-template <int Count, class Op>
-void elementwise(const OpCallOf<Count>& call, Op op) {
+template <int Count, int Outputs, class Op>
+void elementwise(const OpCallOf<Count, Outputs>& call, Op op) {
   const hl_dtype dtype = call.shared_dtype(0, false);
   const detail::ApplyLayout layout = lay_out_elementwise(call);
   detail::with_floating_type(dtype, [&](auto element) {
-    run_apply<Op, decltype(element), decltype(element)>(call, op, layout, Inputs<Count>{});
+    run_apply<decltype(element), decltype(element)>(call, op, layout, Others<Count>{});
   });
 }
 
@@ -75,7 +92,7 @@ template <int Count, class Op>
 void any_type(const OpCallOf<Count>& call, Op op) {
   if (call.views[0]->dtype != HL_I32) return elementwise(call, op);
   call.shared_dtype(0, true);
-  run_apply<Op, int, int>(call, op, lay_out_elementwise(call), Inputs<Count>{});
+  run_apply<int, int>(call, op, lay_out_elementwise(call), Others<Count>{});
 }
 
 template <class Op>
@@ -83,7 +100,7 @@ void convert(const OpCallOf<2>& call, Op op) {
   const detail::ApplyLayout layout = lay_out_elementwise(call);
   detail::with_type(call.views[0]->dtype, [&](auto out) {
     detail::with_type(call.views[1]->dtype, [&](auto in) {
-      run_apply<Op, decltype(out), decltype(in)>(call, op, layout, Inputs<2>{});
+      run_apply<decltype(out), decltype(in)>(call, op, layout, Others<2>{});
     });
   });
 }

@@ -1,19 +1,33 @@
 #include "hl/api/c/op_call.h"
 
+#include <cmath>
+
 #include "hl/runtime/context.h"
 
 namespace hl::api {
 
+using detail::Extent;
 using detail::name_of;
 using detail::text;
 
+namespace {
+
+void check_floating(const char* function, const char* name, hl_dtype dtype) {
+  if (dtype != HL_I32) return;
+  detail::fail(function, text(name, " is int32, but this op needs a floating type"),
+               HL_ERROR_UNSUPPORTED);
+}
+
+}  // namespace
+
 OpCall::OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* names,
-               const hl_view* const* operands, int operand_count)
+               const hl_view* const* operands, int operand_count, int output_count)
     : function(name),
       context(HL_REQUIRE(ctx)),
       place(context.place()),
       views(operands),
       count(operand_count),
+      outputs(output_count),
       scope_(function, context) {
   for (int i = 0; i < count; ++i) {
     const detail::Argument& matrix = arguments[i] = argument_of(function, *views[i], names[i]);
@@ -29,10 +43,17 @@ hl_dtype OpCall::shared_dtype(int first, bool integers) const {
   for (int i = first + 1; i < count; ++i) {
     detail::check_same_dtype(function, arguments[i].names->data, views[i]->dtype, name, dtype);
   }
-  if (dtype == HL_I32 && !integers) {
-    detail::fail(function, text(name, " is int32, but this op needs a floating type"),
-                 HL_ERROR_UNSUPPORTED);
+  if (!integers) check_floating(function, name, dtype);
+  return dtype;
+}
+
+hl_dtype OpCall::floating_dtype(std::initializer_list<int> positions) const {
+  const hl_dtype dtype = views[*positions.begin()]->dtype;
+  const char* name = arguments[*positions.begin()].names->data;
+  for (const int i : positions) {
+    detail::check_same_dtype(function, arguments[i].names->data, views[i]->dtype, name, dtype);
   }
+  check_floating(function, name, dtype);
   return dtype;
 }
 
@@ -44,9 +65,40 @@ void OpCall::check_output_dtype(hl_dtype one, hl_dtype other, int output) const 
                     name_of(one), one != other ? text(" or ", name_of(other)) : ""));
 }
 
+void OpCall::check_views(std::initializer_list<Extent> extents, int matrix) const {
+  for (int i = 0; i < count; ++i) check_matrix(function, arguments[i], true);
+  const Extent* extent = extents.begin();
+  for (int i = 0; i < count; ++i) {
+    const bool full = extent[i] == Extent::matrix;
+    check_shape(function, arguments[i],
+                full || extent[i] == Extent::per_row ? arguments[matrix].rows : 1,
+                full || extent[i] == Extent::per_column ? arguments[matrix].cols : 1);
+  }
+  for (int output = 0; output < outputs; ++output) {
+    for (int i = output + 1; i < count; ++i) {
+      const bool in_place = i >= outputs && extent[output] == Extent::matrix &&
+                            extent[i] == Extent::matrix &&
+                            same_elements(arguments[output], arguments[i]);
+      if (!in_place) check_apart(function, arguments[output], arguments[i]);
+    }
+  }
+}
+
+double OpCall::check_amount(const char* name, double value) const {
+  check_scalar(name, value, std::isfinite(value) && value >= 0, "finite, and 0 or more");
+  return value;
+}
+
+double OpCall::check_fraction(const char* name, double value) const {
+  if (!(value >= 0 && value <= 1)) {
+    detail::fail(function, text(name, " is ", value, ", outside 0 to 1"));
+  }
+  return value;
+}
+
 double OpCall::bytes() const {
-  double total = 0;
-  for (int i = 0; i < count; ++i) total += arguments[i].bytes() * static_cast<double>(repeats[i]);
+  double total = further_bytes;
+  for (int i = 0; i < count; ++i) total += arguments[i].bytes();
   return total;
 }
 

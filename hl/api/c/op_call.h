@@ -1,6 +1,8 @@
 // What the C functions of the op table share.
 #pragma once
 
+#include <initializer_list>
+
 #include "hl/api/c/status.h"
 #include "hl/core/dtype.h"
 #include "hl/ops/table.h"
@@ -11,17 +13,40 @@ namespace hl::api {
 /// One call of an op, in its context's scope. The outputs come first.
 class OpCall {
  public:
-  static constexpr int kMaxViews = 5;
+  static constexpr int kMaxViews = 8;
 
   /// Refuses a null context, a dtype that is none of hl's, and memory that the device cannot reach.
   OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* names,
-         const hl_view* const* operands, int operand_count);
+         const hl_view* const* operands, int operand_count, int output_count);
 
   /// The type that the views from `first` on share, which may be int32 only if `integers`.
   hl_dtype shared_dtype(int first, bool integers) const;
 
-  /// Refuses an output of any type but these.
+  /// The same, for the views at these positions, which must be floating.
+  hl_dtype floating_dtype(std::initializer_list<int> positions) const;
+
+  /// Refuses a view, the first output by default, of any type but these.
   void check_output_dtype(hl_dtype one, hl_dtype other, int output = 0) const;
+
+  /// Refuses a view that has neither `dtype` nor, if that has 16 bits, float32.
+  void check_dtype_or_float(hl_dtype dtype, int position) const {
+    check_output_dtype(dtype, detail::compute_dtype(dtype), position);
+  }
+
+  /// For an op that broadcasts nothing. Checks each view, its extent beside the view at `matrix`,
+  /// and that no output overlaps another view. An output matrix may be the very same as an input.
+  /// The extents are matrix, per_row, per_column or one.
+  void check_views(std::initializer_list<detail::Extent> extents, int matrix) const;
+
+  /// Unless `valid`, fails with "name is value; it must be rule".
+  template <class Value>
+  void check_scalar(const char* name, Value value, bool valid, const char* rule) const {
+    if (!valid) detail::fail(function, detail::text(name, " is ", value, "; it must be ", rule));
+  }
+
+  /// These return the value: one that is finite and 0 or more, or one from 0 to 1.
+  double check_amount(const char* name, double value) const;
+  double check_fraction(const char* name, double value) const;
 
   /// Counts the call in the profile.
   void finish() {
@@ -33,8 +58,9 @@ class OpCall {
   const Place place;
   const hl_view* const* const views;
   const int count;
+  const int outputs;
   detail::Argument arguments[kMaxViews];
-  int64_t repeats[kMaxViews] = {1, 1, 1, 1, 1};  // The matrices behind each view.
+  double further_bytes = 0;  // For the profile: what the op moves besides each view once.
 
  private:
   double bytes() const;
@@ -42,12 +68,14 @@ class OpCall {
   detail::OpScope scope_;
 };
 
-/// The same, for a kind whose kernels depend on the number of views.
-template <int Count>
+/// The same, for a kind whose kernels depend on the number of views, and of outputs among them.
+template <int Count, int Outputs = 1>
 struct OpCallOf : OpCall {
+  static_assert(Count <= kMaxViews);
+
   OpCallOf(const char* name, hl_context* ctx, const detail::ArgumentNames* names,
            const hl_view* const (&operands)[Count])
-      : OpCall(name, ctx, names, operands, Count) {}
+      : OpCall(name, ctx, names, operands, Count, Outputs) {}
 };
 
 }  // namespace hl::api
@@ -66,7 +94,8 @@ struct OpCallOf : OpCall {
         parameters(HL_NAMES_OF, HL_NEXT_NAMES_OF, HL_NEXT_NAMES_OF, HL_NOTHING)};                \
     const hl_view* const views[] = {parameters(HL_ADDRESS, HL_ADDRESS, HL_ADDRESS, HL_NOTHING)}; \
     return api::guarded(__func__, [&](const char* function) {                                    \
-      api::OpCallOf<sizeof(kNames) / sizeof(ArgumentNames)> call(function, ctx, kNames, views);  \
+      api::OpCallOf<std::size(kNames), HL_OUTPUTS_OF(parameters)> call(function, ctx, kNames,    \
+                                                                       views);                   \
       api::kind(call, __VA_ARGS__);                                                              \
       call.finish();                                                                             \
     });                                                                                          \

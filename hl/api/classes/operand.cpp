@@ -24,7 +24,13 @@ void Operands::orient_vectors(OpKind kind) {
     if (operand.is_vector) view = {view.data, view.cols, 1, 1, view.dtype};
   };
   if (kind == OpKind::by_row) stand_up(*operands_[0]);
-  if (!reduces(kind) && !maps(kind)) return;
+  if (kind == OpKind::top_k && operands_[2]->view.rows != 1) {
+    stand_up(*operands_[0]);
+    stand_up(*operands_[1]);
+  }
+  const bool one_shape =
+      kind == OpKind::dropout || kind == OpKind::mean_backward || kind == OpKind::optimizer;
+  if (!reduces(kind) && !maps(kind) && !one_shape) return;
   const int first = reduces(kind) ? 1 : 0;
   bool beside_column = false;
   for (int i = first; i < count_; ++i) {

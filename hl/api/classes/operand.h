@@ -34,10 +34,14 @@ class HL_API Operands {
   template <int Count>
   Operands(const char* function, OpKind kind, const ArgumentNames* names,
            Operand* const (&operands)[Count])
-      : function_(function), operands_(operands), count_(Count) {
+      : Operands(function, kind, names, operands, Count) {}
+
+  Operands(const char* function, OpKind kind, const ArgumentNames* names, Operand* const* operands,
+           int count)
+      : function_(function), operands_(operands), count_(count) {
     bool plain = true;
-    for (const Operand* operand : operands) {
-      plain = plain && operand->context == context() && !operand->is_vector;
+    for (int i = 0; i < count; ++i) {
+      plain = plain && operands[i]->context == context() && !operands[i]->is_vector;
     }
     if (!plain) reconcile(kind, names);
   }

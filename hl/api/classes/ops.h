@@ -81,6 +81,8 @@ HL_SUM_OPS(HL_DEFINE_VALUE)
 HL_EXTREME_OPS(HL_DEFINE_VALUE)
 HL_SPREAD_OPS(HL_DEFINE_VALUE)
 
+HL_API void clip_by_global_norm(Out norm, const std::vector<Out>& matrices, double max_norm);
+
 // In place and element by element, with a matrix, a vector or a number.
 #define HL_DEFINE_OPERATOR(sign, name)                      \
   inline void operator sign(Out a, In b) { name(a, a, b); } \
