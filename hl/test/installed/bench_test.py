@@ -68,6 +68,11 @@ class Bench(Case):
         names = ["fill", "select", "transpose", "all_dot", "gemv", "gemm", "bias_activate_backward"]
         self.assertEqual([moved[name] for name in names], [15, 60, 30, 31, 23, 55, 55])
 
+    def test_state_counts_twice_and_may_be_wider(self):
+        flags = ["--device=cpu", "--ops=adam_step,row_top_k", "--dtypes=bfloat16", "--shapes=3x5"]
+        for extra, moved in [([], [15 * 14, 30 + 15 * 6]), (["--widen", "--k=2"], [15 * 26, 66])]:
+            self.assertEqual([int(row["bytes"]) for row in self.rows(*flags, *extra)], moved)
+
     def test_bad_flags_are_named(self):
         for flag, message in [
             ("--ops=sigmoyd", 'unknown op "sigmoyd"; choose from copy'),
@@ -80,6 +85,7 @@ class Bench(Case):
             ("--device=tpu", "cpu or cuda"),
             ("--format=xml", "table or csv"),
             ("--via=rust", "c, class or template"),
+            ("--k=0", "--k is 0"),
             ("--threads=-1", "count is -1"),
             ("sigmoid", "unexpected argument"),
         ]:
