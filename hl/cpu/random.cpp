@@ -72,18 +72,15 @@ struct DrawKernel {
                                       values.at + lane * kPerBlock);
       }
       for (auto& lanes : values.lanes) {
-        if constexpr (detail::kMultiplies<Distribution>) multiply<Set>(out, lanes);
+        if constexpr (detail::kMultiplies<Distribution>) {
+          Lanes<compute_t<T>> x;
+          load<Set>(out, x);
+          HL_SIMD_LOOP
+          for (int lane = 0; lane < kLanes; ++lane) lanes.at[lane] *= x.at[lane];
+        }
         store<Set>(lanes, std::exchange(out, out + kLanes));
       }
     }
-  }
-
-  template <class Set>
-  static HL_INLINE void multiply(const T* by, Lanes<compute_t<T>>& lanes) {
-    Lanes<compute_t<T>> x;
-    load<Set>(by, x);
-    HL_SIMD_LOOP
-    for (int lane = 0; lane < kLanes; ++lane) lanes.at[lane] *= x.at[lane];
   }
 };
 

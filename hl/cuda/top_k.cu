@@ -67,6 +67,7 @@ __global__ void __launch_bounds__(kBlockThreads) short_top_k_kernel(const TopKAr
   const int64_t row = thread >> args.log_lanes;
   const uint32_t lanes = 1U << args.log_lanes;
   const uint32_t lane = threadIdx.x & (lanes - 1);
+  const int first_step = (1 << args.log_lanes) / 2;
   // Threads without a row stay, for the shuffles.
   const uint32_t cols = row < args.rows ? args.cols : 0;
   const T* x = args.x + row * args.ld;
@@ -89,13 +90,13 @@ __global__ void __launch_bounds__(kBlockThreads) short_top_k_kernel(const TopKAr
     Rank best = 0;
 #pragma unroll
     for (const Rank rank : ranks) best = ::max(best, rank);
-    for (uint32_t step = lanes / 2; step > 0; step /= 2) {
+    for (int step = first_step; step > 0; step /= 2) {
       best = ::max(best, __shfl_xor_sync(kWholeWarp, best, step));
     }
     uint32_t col = ~0U;
 #pragma unroll
     for (int i = kHeld - 1; i >= 0; --i) col = ranks[i] == best ? lane + i * lanes : col;
-    for (uint32_t step = lanes / 2; step > 0; step /= 2) {
+    for (int step = first_step; step > 0; step /= 2) {
       col = ::min(col, __shfl_xor_sync(kWholeWarp, col, step));
     }
 #pragma unroll
@@ -108,6 +109,8 @@ __global__ void __launch_bounds__(kBlockThreads) short_top_k_kernel(const TopKAr
     }
   }
 }
+
+__device__ HL_INLINE int lowest_bit(uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 template <class Rank>
 struct Entry {
@@ -143,7 +146,7 @@ class WarpList {
   /// Each thread offers one entry.
   __device__ HL_INLINE void offer(Entry<Rank> own) {
     for (uint32_t waiting = __ballot_sync(kWholeWarp, own.beats(last_)); waiting != 0;) {
-      insert(own.of_lane(__ffs(waiting) - 1));
+      insert(own.of_lane(lowest_bit(waiting)));
       waiting &= (waiting - 1) & __ballot_sync(kWholeWarp, own.beats(last_));
     }
   }
@@ -292,7 +295,7 @@ __global__ void __launch_bounds__(kBlockThreads) long_top_k_kernel(const TopKArg
     uint32_t slots = round.slots_from(detail::value_of_rank<compute_t<T>>(least));
     for (; __any_sync(kWholeWarp, slots != 0) != 0; slots &= slots - 1) {
       // Picking a register by its number would take longer than reading the cache.
-      const uint32_t col = slots != 0 ? round.col_of(__ffs(slots) - 1) : ~0U;
+      const uint32_t col = slots != 0 ? round.col_of(lowest_bit(slots)) : ~0U;
       list.offer(col < args.cols ? Entry<Rank>{rank_of<compute_t<T>>(x[col]), col}
                                  : Entry<Rank>{0, ~0U});
     }

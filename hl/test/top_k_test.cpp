@@ -1,4 +1,4 @@
-// Top-k by row, against a stable sort.
+// Top-k by row, against a sort.
 
 #include <hl_matrix.h>
 
@@ -52,9 +52,11 @@ void check_top_k(harness::Device& device, Layout shape, int k, Random& random) {
   for (int i = 0; i < shape.rows; ++i) {
     for (int j = 0; j < shape.cols; ++j) row[j] = x(i, j);
     std::iota(orders[i].begin(), orders[i].end(), 0);
-    std::stable_sort(orders[i].begin(), orders[i].end(), [&](int a, int b) {
+    const auto above = [&](int a, int b) {
       return std::isnan(row[a]) ? !std::isnan(row[b]) : row[a] > row[b];
-    });
+    };
+    std::sort(orders[i].begin(), orders[i].end(),
+              [&](int a, int b) { return above(a, b) || (!above(b, a) && a < b); });
   }
   ASSERT_TRUE(indices.is([&](int i, int j) { return orders[i][j]; })) << shape;
   ASSERT_TRUE(values.all([&](int i, int j, T value) {

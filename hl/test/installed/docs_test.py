@@ -40,7 +40,7 @@ class Docs(Case):
     def test_every_op_is_listed(self):
         header = (PREFIX / "include/hl.h").read_text()
         ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
-        listed = set(re.findall(r"\w+", (ROOT / "docs/ops.md").read_text()))
+        listed = set(re.findall(r"(?:row_)?(\w+)", (ROOT / "docs/ops.md").read_text()))
         self.assertEqual({re.sub("_scalar$|_backward$", "", op) for op in ops} - listed, set())
 
     def test_links_lead_somewhere(self):
