@@ -249,18 +249,18 @@ constexpr bool reduces(OpKind kind) {
   X(l1_shrink,  elementwise, HL_X_AMOUNT, Shrink{call.check_amount("amount", amount)})
 
 // These have an engine of their own, or a library, for each device.
-#define HL_ENGINE_OPS(X)                                                                               \
-  X(transpose,      transpose,      HL_X,         nullptr)                                             \
-  X(gemm,           product,        HL_GEMM,      {trans_a, trans_b, alpha, beta}, {1, 0, 0, 0})       \
-  X(gemm_batched,   product,        HL_BATCH,     {trans_a, trans_b, alpha, beta},                     \
-                                                  {count, stride_c, stride_a, stride_b})               \
-  X(gemv,           vector_product, HL_GEMV,      {trans_a, 0, alpha, beta})                           \
-  X(rand_uniform,   random,         HL_SEED,      {seed, offset}, distribution::uniform{})             \
-  X(rand_normal,    random,         HL_NORMAL,    {seed, offset}, distribution::normal{mean, stddev})  \
-  X(rand_bernoulli, random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})           \
-  X(dropout,          dropout,      HL_DROP,      {seed, offset}, p)                                   \
-  X(dropout_backward, dropout,      HL_DROP_DY,   {seed, offset}, p)                                   \
-  X(row_top_k,        top_k,        HL_TOP_K,     nullptr)
+#define HL_ENGINE_OPS(X)                                                                                 \
+  X(transpose,        transpose,      HL_X,         nullptr)                                             \
+  X(gemm,             product,        HL_GEMM,      {trans_a, trans_b, alpha, beta}, {1, 0, 0, 0})       \
+  X(gemm_batched,     product,        HL_BATCH,     {trans_a, trans_b, alpha, beta},                     \
+                                                    {count, stride_c, stride_a, stride_b})               \
+  X(gemv,             vector_product, HL_GEMV,      {trans_a, 0, alpha, beta})                           \
+  X(rand_uniform,     random,         HL_SEED,      {seed, offset}, distribution::uniform{})             \
+  X(rand_normal,      random,         HL_NORMAL,    {seed, offset}, distribution::normal{mean, stddev})  \
+  X(rand_bernoulli,   random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})          \
+  X(dropout,          dropout,        HL_DROP,      {seed, offset}, p)                                   \
+  X(dropout_backward, dropout,        HL_DROP_DY,   {seed, offset}, p)                                   \
+  X(row_top_k,        top_k,          HL_TOP_K,     nullptr)
 
 #define HL_OPS(X)                                                                        \
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
