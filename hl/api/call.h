@@ -112,7 +112,7 @@ HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_name
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
   static_assert(kInputs <= kMaxReduceInputs && (std::is_same_v<const More, const T> && ...),
                 "hl: an aggregate takes one matrix, or two of one element type");
-  Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{agg, op, saver};
+  Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{{agg}, op, saver};
   run_reduction<Engine, kAxis>(
       reduction,
       lay_out_reduce(function, kAxis, reduction.kCountsInInt, argument_of(dst, dst_names),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hl/cuda/pack.cuh"
+#include "hl/cuda/user_code.cuh"
 #include "hl/ops/reduction.h"
 
 namespace hl::gpu {
@@ -143,28 +144,16 @@ __device__ HL_INLINE State* shared_states() {
   return reinterpret_cast<State*>(storage.bytes);
 }
 
-/// Compiles to nothing. Reduction lets host-only functors through for the CPU's sake; calling them
-/// from device code here makes leaving out HL_HOST_DEVICE a compile error.
 template <class R>
 __device__ HL_INLINE void require_device_functors(R& r) {
   static_assert(stl::is_class_v<decltype(r.op)> && stl::is_class_v<decltype(r.saver)>,
                 "hl: a functor for the GPU must be a struct or a lambda");
-  if (blockDim.x != 0) return;
-  __builtin_unreachable();
   typename R::Compute x{};
-  typename R::Value value{};
-  typename R::State state = r.init();
   compute_t<typename R::Dst> stored{};
-  if constexpr (R::kInputs == 1) r.op(x);
-  if constexpr (R::kInputs == 2) r.op(x, x);
-  if constexpr (R::kPlainInit) r.agg.init();
-  if constexpr (!R::kPlainInit) r.agg.template init<typename R::Value>();
-  if constexpr (R::kWantsIndex) r.agg(state, value, 0);
-  if constexpr (!R::kWantsIndex) r.agg(state, value);
-  if constexpr (R::kHasMerge) r.agg.merge(state, state);
-  if constexpr (R::kFinishWantsCount) r.agg.finish(state, 0);
-  if constexpr (R::kHasFinish && !R::kFinishWantsCount) r.agg.finish(state);
-  r.saver(stored, stored);
+  if constexpr (R::kInputs == 1) require_device_call(r.op, x);
+  if constexpr (R::kInputs == 2) require_device_call(r.op, x, x);
+  require_device_aggregate(r);
+  require_device_call(r.saver, stored, stored);
 }
 
 }  // namespace hl::gpu

@@ -1,4 +1,4 @@
-// How a kernel calls an apply functor.
+// How a kernel calls a user's functors.
 #pragma once
 
 #include "hl/core/element.h"
@@ -11,13 +11,37 @@ using device_check_t = decltype(&Op::template require_device_code<T>);
 template <class Op>
 using for_16_bits_t = decltype(for_16_bits(stl::declval<const Op&>()));
 
-/// Compiles to nothing, or fails if `op` wraps a functor that is not device code.
+// Code that both devices share lets host-only functors through, for the CPU's sake. The require_
+// functions compile to nothing, but their calls make leaving out HL_HOST_DEVICE a compile error.
+
+/// False, which the optimiser knows and the front end does not.
+__device__ HL_INLINE bool only_for_the_compiler() { return blockDim.x == 0; }
+
+template <class F, class... Argument>
+__device__ HL_INLINE void require_device_call(F& f, Argument&... arguments) {
+  if (only_for_the_compiler()) f(arguments...);
+}
+
+/// A is an Aggregation.
+template <class A>
+__device__ HL_INLINE void require_device_aggregate(A& a) {
+  if (!only_for_the_compiler()) return;
+  typename A::Value value{};
+  typename A::State state = a.init();
+  if constexpr (A::kPlainInit) a.agg.init();
+  if constexpr (!A::kPlainInit) a.agg.template init<typename A::Value>();
+  if constexpr (A::kWantsIndex) a.agg(state, value, 0);
+  if constexpr (!A::kWantsIndex) a.agg(state, value);
+  if constexpr (A::kHasMerge) a.agg.merge(state, state);
+  if constexpr (A::kFinishWantsCount) a.agg.finish(state, 0);
+  if constexpr (A::kHasFinish && !A::kFinishWantsCount) a.agg.finish(state);
+}
+
+/// For an apply functor, which may wrap a user's.
 template <class Op, class T, class... Rest>
 __device__ HL_INLINE void require_device_code(const Op& op, T first, Rest... /*others*/) {
   if constexpr (detail::kCompiles<device_check_t, Op, T>) {
-    if (blockDim.x != 0) return;
-    __builtin_unreachable();
-    op.require_device_code(first);
+    if (only_for_the_compiler()) op.require_device_code(first);
   }
 }
 

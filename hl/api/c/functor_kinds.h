@@ -116,7 +116,7 @@ void reduce(const OpCallOf<Count>& call, Agg agg, Map map, Saver saver = {}) {
     using Reduction = detail::Reduction<Agg, Map, Saver, std::conditional_t<kIndex, int, T>, T,
                                         Count - 1, is_16_bit_v<T> && !kIndex>;
     static_assert(Reduction::kCountsInInt == kIndex);
-    Reduction reduction{agg, map, saver};
+    Reduction reduction{{agg}, map, saver};
     on_engine(call, [&](auto engine) {
       detail::run_reduction<decltype(engine), kAxis>(reduction, operands.layout);
     });
