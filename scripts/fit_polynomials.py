@@ -60,6 +60,7 @@ def main() -> None:
         (-half_ln2, half_ln2),
         5,
     )
+    fit("(2^f - 1) / f", lambda f: (2**f - 1) / f, lambda f: abs(f) / 2**f, (-0.5, 0.5), 5)
     fit(
         "(log1p(u) - u) / u^2",
         lambda u: (math.log1p(u) - u) / (u * u),

@@ -165,6 +165,9 @@ struct Math<float> : detail::LibraryMath<float> {
   HL_HOST_DEVICE static HL_INLINE float expm1(float x) { return detail::expm1_float(x); }
   HL_HOST_DEVICE static HL_INLINE float log(float x) { return detail::log_float(x); }
   HL_HOST_DEVICE static HL_INLINE float decay(float x) { return detail::decay_float(x); }
+  HL_HOST_DEVICE static HL_INLINE float quick_decay(float x) {
+    return detail::quick_decay_float(x);
+  }
   HL_HOST_DEVICE static HL_INLINE float gaussian(float x, float scale) {
     return detail::gaussian_float(x, scale);
   }

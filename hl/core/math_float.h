@@ -118,6 +118,20 @@ HL_INLINE float decay_float(float x) {
   return join_small_exp(split_exp(a > 104.0F ? -104.0F : -a));
 }
 
+/// The same, as if x had moved by an ulp.
+HL_INLINE float quick_decay_float(float x) {
+  // As in split_exp, but the low bits also hold the bias of a float's exponent, and 64 more.
+  constexpr float kShift = 0x1.8p23F + 191;
+  float a = __builtin_fabsf(x);
+  a = a > 104.5F ? 104.5F : a;
+  const auto shifted = bit_cast<uint32_t>(a * -1.44269504F + kShift);
+  const float f = a * -1.44269504F -
+                  static_cast<float>(static_cast<int32_t>(shifted - bit_cast<uint32_t>(kShift)));
+  const float fraction =
+      polynomial(f, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
+  return (fraction * f + 1.0F) * bit_cast<float>(shifted << 23) * 0x1p-64F;
+}
+
 HL_INLINE float tanh_float(float x) {
   float a = __builtin_fabsf(x);
   a = a > 10.0F ? 10.0F : a;
