@@ -7,12 +7,16 @@ add_library(hl SHARED)
 add_library(hl::hl ALIAS hl)
 # The slowest to compile come first.
 hl_dual_sources(hl
+  api/c/norm_backward_ops.cu
   api/c/spread_ops.cu
   api/c/extreme_ops.cu
   api/c/bias_ops.cu
   api/c/gated_ops.cu
   api/c/backward_ops.cu
   api/c/forward_ops.cu
+  api/c/softmax_ops.cu
+  api/c/norm_ops.cu
+  api/c/cross_entropy_ops.cu
   api/c/batch_norm_ops.cu
   api/c/optimizer_ops.cu
   api/c/loss_ops.cu
@@ -39,12 +43,16 @@ target_sources(hl PRIVATE
   core/messages.cpp
   core/overlap.cpp
   core/product_layout.cpp
+  core/row_map_layout.cpp
   cpu/apply.cpp
   cpu/blas.cpp
   cpu/column_reduce.cpp
   cpu/product.cpp
   cpu/random.cpp
   cpu/reducer.cpp
+  cpu/row_map.cpp
+  cpu/row_map_stage.cpp
+  cpu/row_map_tiles.cpp
   cpu/row_reduce.cpp
   cpu/stage.cpp
   cpu/top_k.cpp
@@ -52,6 +60,8 @@ target_sources(hl PRIVATE
   cpu/whole_reduce.cpp
   cuda/apply.cpp
   cuda/reduce.cpp
+  cuda/row_map_plan.cpp
+  cuda/row_map_split.cpp
   runtime/cgroup.cpp
   runtime/context.cpp
   runtime/cpu_backend.cpp
@@ -89,6 +99,7 @@ if(HL_WITH_CUDA)
   target_sources(hl PRIVATE
     cuda/product.cpp
     cuda/random.cu
+    cuda/row_map.cu
     cuda/sort.cu
     cuda/top_k.cu
     cuda/transpose.cu

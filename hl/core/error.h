@@ -36,5 +36,8 @@ std::string text(const Piece&... pieces) {
   return joined.str();
 }
 
+/// Ends the message for a bad value in an operand.
+inline std::string found_at(int value, int64_t row) { return text(": ", value, " in row ", row); }
+
 }  // namespace detail
 }  // namespace hl

@@ -2,8 +2,6 @@
 //   direct  the body of long rows, where it lies;
 //   staged  heads, tails and narrow rows, through packed buffers in L1.
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "hl/cpu/kernel_args.h"
@@ -164,8 +162,6 @@ class TileRunner {
 
 // Outputs that would push themselves out of the last-level cache anyway are stored past it.
 uint32_t streamable_outputs(const ApplyLayout& layout) {
-  static const int64_t cache_bytes =
-      std::min<int64_t>(sysconf(_SC_LEVEL3_CACHE_SIZE), tuning::kMostCacheBytes);
   int64_t bytes = 0;
   uint32_t outputs = 0;
   for (int i = 0; i < layout.count; ++i) {
@@ -179,7 +175,7 @@ uint32_t streamable_outputs(const ApplyLayout& layout) {
       outputs |= 1U << i;
     }
   }
-  return cache_bytes > 0 && bytes > cache_bytes ? outputs : 0;
+  return outgrows_cache(bytes) ? outputs : 0;
 }
 
 }  // namespace

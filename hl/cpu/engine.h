@@ -1,27 +1,26 @@
 // The CPU's engines: pick the kernels for this processor, and hand them to a driver.
 #pragma once
 
-// A functor that stays scalar is no reason to warn, and nvcc passes on the pragma it does not know.
-#ifdef __clang__
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-#ifdef __NVCC__
-#pragma nv_diagnostic push
-#pragma nv_diag_suppress 1675
+// These go round the kernels' headers. A functor that stays scalar is no reason to warn, and nvcc
+// passes on the pragma it does not know.
+#if defined(__NVCC__)
+#define HL_BEGIN_KERNELS _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675")
+#define HL_END_KERNELS _Pragma("nv_diagnostic pop")
+#elif defined(__clang__)
+#define HL_BEGIN_KERNELS \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wpass-failed\"")
+#define HL_END_KERNELS _Pragma("clang diagnostic pop")
+#else
+#define HL_BEGIN_KERNELS
+#define HL_END_KERNELS
 #endif
 
+HL_BEGIN_KERNELS
 #include "hl/core/bias_layout.h"
 #include "hl/cpu/apply_kernel.h"
 #include "hl/cpu/column_reduce_kernel.h"
 #include "hl/cpu/row_reduce_kernel.h"
-
-#ifdef __NVCC__
-#pragma nv_diagnostic pop
-#endif
-#ifdef __clang__
-#pragma clang diagnostic pop
-#endif
+HL_END_KERNELS
 
 namespace hl::cpu {
 

@@ -25,6 +25,16 @@ class States {
     set_if(wanted, index, state, kPositions);
   }
 
+  /// To and from arrays of words, which start `stride` words apart. For words of 4 or 8 bytes.
+  template <class Set>
+  HL_INLINE void copy_to(word_t<State>* to, int64_t stride) const {
+    for (int i = 0; i < kWords; ++i) Set::copy(to + i * stride, words_[i], sizeof(words_[i]));
+  }
+  template <class Set>
+  HL_INLINE void copy_from(const word_t<State>* from, int64_t stride) {
+    for (int i = 0; i < kWords; ++i) Set::copy(words_[i], from + i * stride, sizeof(words_[i]));
+  }
+
  private:
   using Word = word_t<State>;
   static constexpr int kWords = sizeof(State) / sizeof(Word);  // NOLINT(bugprone-sizeof-expression)
@@ -87,6 +97,29 @@ template <class To, class From>
 HL_INLINE void assign(To& to, int first, const From& from) {
   HL_SIMD_LOOP
   for (int lane = 0; lane < kLanes; ++lane) to.set(first + lane, from.get(lane));
+}
+
+/// Halves the lanes that each row has, until row i's state is in lane i. An odd block is paired
+/// with the first, so spare lanes repeat real rows: finish() sees no state that no data led to.
+template <class R, int Count>
+HL_INLINE void halve_rows(R& reduction, States<typename R::State, Count>& from, int blocks,
+                          StateBlock<R>& results) {
+  if constexpr (Count == kLanes) {
+    assign(results, 0, from);
+  } else {
+    if (blocks % 2 == 1) assign(from, blocks * kLanes, from);
+    States<typename R::State, Count / 2> to;
+    int block = 0;
+    do {
+      HL_FUNCTOR_LOOP
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int at = block * kLanes + lane;
+        to.set(at, reduction.merge(from.get(2 * at), from.get(2 * at + 1)));
+      }
+      ++block;
+    } while (2 * block < blocks && block < Count / (2 * kLanes));
+    halve_rows(reduction, to, block, results);
+  }
 }
 
 /// The same position in each input.

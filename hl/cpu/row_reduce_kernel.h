@@ -52,29 +52,6 @@ struct RowKernel {
   // Four independent blocks hide the latency of an addition.
   static constexpr int kStep = 4 * kLanes;
 
-  // Halves the lanes that each row has, until row i's state is in lane i. An odd block is paired
-  // with the first, so spare lanes repeat real rows: finish() sees no state that no data led to.
-  template <int Count>
-  static HL_INLINE void halve_rows(R& reduction, States<typename R::State, Count>& from, int blocks,
-                                   StateBlock<R>& results) {
-    if constexpr (Count == kLanes) {
-      assign(results, 0, from);
-    } else {
-      if (blocks % 2 == 1) assign(from, blocks * kLanes, from);
-      States<typename R::State, Count / 2> to;
-      int block = 0;
-      do {
-        HL_FUNCTOR_LOOP
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const int at = block * kLanes + lane;
-          to.set(at, reduction.merge(from.get(2 * at), from.get(2 * at + 1)));
-        }
-        ++block;
-      } while (2 * block < blocks && block < Count / (2 * kLanes));
-      halve_rows(reduction, to, block, results);
-    }
-  }
-
   static HL_INLINE void reduce_row_a_lane(R& reduction, Cursor<R> start, int rows, int cols,
                                           int first_index, int index_step, StateBlock<R>& states) {
     reset(reduction, states);

@@ -37,6 +37,10 @@ inline constexpr int64_t kPrefetchBytes = 512;
 inline constexpr int kOneRunStripBytes = 8 << 10;
 /// A single run with no more states than this needs no plan.
 inline constexpr int64_t kUnplannedStateBytes = 4096;
+/// The elements that are reduced and then mapped together, in L1, unless one row has more.
+inline constexpr int64_t kMapTileElements = 4096;
+/// Rows in pieces are read again after this many bytes, while they are in the last-level cache.
+inline constexpr int64_t kRereadBytes = int64_t{8} << 20;
 /// The tiles of a transpose: square, or for a matrix with fewer rows or columns than lanes.
 inline constexpr int64_t kTransposeSide = 256;
 inline constexpr int64_t kThinTransposeElements = 2048;
@@ -64,6 +68,17 @@ inline constexpr int kLaneRowCols = 4;
 /// Narrower packed matrices of at least kFoldElements are folded to at least this width.
 inline constexpr int64_t kFoldCols = 128;
 inline constexpr int64_t kFoldElements = 16384;
+/// Shorter rows are reduced and mapped one to a lane, if there are enough or they are under a
+/// block.
+inline constexpr int64_t kTurnedCols = 96;
+/// Longer rows are reduced and mapped in pieces: if there are few, then if there are many.
+inline constexpr int64_t kFewRows = 16;
+inline constexpr int64_t kFewRowsWholeCols = 32768;
+inline constexpr int64_t kWholeCols = 131072;
+inline constexpr int64_t kPieceCols = 4096;
+/// The most ranges of rows that have column sums of their own, and the fewest rows in one.
+inline constexpr int64_t kSumTasks = 64;
+inline constexpr int64_t kLeastSumTaskRows = 16;
 /// The square blocks in which a 16-bit product is widened.
 inline constexpr int64_t kBlockSide = 1024;
 /// The blocks for an output with a side under the first.

@@ -12,6 +12,9 @@ inline constexpr int kBlockThreads = 256;
 inline constexpr int kFillThreads = 512;
 inline constexpr int kWarpThreads = 32;
 
+/// The threads that are sure to run at the same time, and so may wait for each other.
+enum class Together { block, cluster, grid };
+
 /// Divides numbers below 2^31 with a multiplication and a shift.
 struct Divisor {
   uint32_t value;

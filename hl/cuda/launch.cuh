@@ -9,6 +9,9 @@
 
 namespace hl::gpu {
 
+/// A kernel must ask before it may have more.
+inline constexpr uint32_t kPlainSharedBytes = 48 << 10;
+
 /// Whether the code that the current device runs for `kernel` was compiled for sm_90 or later, and
 /// so waits for the kernel before it. Older code, compiled on loading, may run on a new device.
 inline bool waits_for_previous_kernel(const char* function, const void* kernel) {
@@ -35,15 +38,30 @@ void launch(const char* function, void (*kernel)(Parameter...), const Grid& grid
   static_assert((std::is_class_v<Parameter> && ...),
                 "hl: a functor for the GPU must be a struct or a lambda");
   const auto* entry = reinterpret_cast<const void*>(kernel);
-  cudaLaunchAttribute early_launch{};
-  early_launch.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early_launch.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute attributes[2];
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(grid.blocks, grid.parts);
   config.blockDim = dim3(grid.threads);
+  config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = explicit_stream();
-  config.attrs = &early_launch;
-  config.numAttrs = waits_for_previous_kernel(function, entry) ? 1 : 0;
+  config.attrs = attributes;
+  const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
+    attributes[config.numAttrs].id = id;
+    return attributes[config.numAttrs++].val;
+  };
+  if (waits_for_previous_kernel(function, entry)) {
+    add(cudaLaunchAttributeProgrammaticStreamSerialization).programmaticStreamSerializationAllowed =
+        1;
+  }
+  if (grid.together == Together::cluster) {
+    add(cudaLaunchAttributeClusterDimension).clusterDim = {grid.blocks, 1, 1};
+  } else if (grid.together == Together::grid) {
+    add(cudaLaunchAttributeCooperative).cooperative = 1;
+  }
+  if (grid.shared_bytes > kPlainSharedBytes) {
+    check(function, cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         device_facts(function).shared_bytes_per_block));
+  }
   void* parameters[] = {&arguments...};
   check(function, cudaLaunchKernelExC(&config, entry, parameters));
 }

@@ -94,12 +94,24 @@ class Window {
 
   /// Lanes from `count` on hold anything. With 0 or fewer, nothing is read.
   __device__ HL_INLINE void load(const char* address, int count) {
-    offset_ = Aligned ? 0 : static_cast<int>(reinterpret_cast<uintptr_t>(address) % Result::kBytes);
+    load(address, count,
+         Aligned ? 0 : static_cast<int>(reinterpret_cast<uintptr_t>(address) % Result::kBytes));
+  }
+
+  /// For a caller that knows how many bytes into a pack the address is.
+  __device__ HL_INLINE void load(const char* address, int count, int offset) {
+    offset_ = offset;
     packs_ = {};
     if (count > 0) packs_.at[0] = Result::load(address - offset_);
     if (!Aligned && offset_ + count * static_cast<int>(sizeof(T)) > Result::kBytes) {
       packs_.at[1] = Result::load(address - offset_ + Result::kBytes);
     }
+  }
+
+  /// Holds a pack that came some other way.
+  __device__ HL_INLINE void set(const Result& pack) {
+    offset_ = 0;
+    packs_ = {{pack}};
   }
 
   __device__ HL_INLINE Result get() const {

@@ -14,6 +14,8 @@ struct Grid {
   uint32_t blocks;
   uint32_t parts;
   uint32_t threads;
+  uint32_t shared_bytes = 0;
+  Together together = Together::block;  // A cluster is `blocks` wide.
 };
 
 /// An apply kernel counts elements in 31 bits, so a larger matrix takes several launches.

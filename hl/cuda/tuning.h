@@ -82,6 +82,33 @@ inline constexpr int64_t kBiasWaves = 4;
 inline constexpr int64_t kBiasPartsByPacks = 16;
 inline constexpr int64_t kBiasPartsByColumns = 128;
 
+// Reducing each row and then mapping it
+
+/// Rows of this many packs have one in each thread, and so do all rows if the device holds them.
+inline constexpr int64_t kOnePackRowPacks = 2;
+/// With this many waves of such blocks, each takes several tiles.
+inline constexpr int64_t kOnePackWaves = 8;
+inline constexpr int64_t kOnePackTiles = 4;
+inline constexpr int64_t kRowMapThreads = 128;
+
+/// The packs that a thread takes before its row gets more threads.
+constexpr int64_t span_rounds(int64_t row_packs) { return row_packs <= 128 ? 4 : 8; }
+/// Under this share, rows get more threads and more blocks, while each has this much to do.
+inline constexpr int kBusyRowMapShare = 4;
+inline constexpr int64_t kLeastSpanRounds = 2;
+/// The blocks that share a multiprocessor's memory, so that some load while others compute.
+constexpr int64_t span_blocks(bool has_sums) { return has_sums ? 2 : 4; }
+/// A block prefetches for one that starts this part of a wave later.
+inline constexpr int64_t kLookaheadShare = 3;
+/// A block sums at least this many tiles, if that leaves one for each multiprocessor, and at most
+/// so many.
+inline constexpr int64_t kLeastSummedTiles = 4;
+inline constexpr int64_t kMostSummedTiles = 128;
+/// The rows that a block sums together when they do not fit the chip.
+inline constexpr int64_t kChunkedSumRows = 8;
+inline constexpr int kPartialSumsAThread = 8;
+inline constexpr int kLeastPartialSumCols = 8;
+
 // Transposes
 
 /// A tile has 2^this cells. A small matrix has smaller tiles, which spread over the device.

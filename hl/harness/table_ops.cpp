@@ -99,7 +99,8 @@ const std::vector<Rule<double>>& scalar_rules() {
       {".*", "high|stddev|count|step|max_norm", 1},
       {".*", "momentum|beta1|beta2", 0.9},
       {".*", "rate|weight_decay|eps", 1e-3},
-      {".*", "trans_.|stride_.|correction|seed|offset|mean|nesterov", 0}};
+      {".*", "trans_.|stride_.|correction|seed|offset|mean|nesterov", 0},
+      {".*", "ignored_label", -100}};
   return rules;
 }
 // clang-format on

@@ -378,7 +378,42 @@ hl_status hl_dropout(hl_context* ctx, hl_view y, hl_view x, uint64_t seed, uint6
 hl_status hl_dropout_backward(hl_context* ctx, hl_view dx, hl_view dy, uint64_t seed,
                               uint64_t offset, double p);
 
+/* ---- Softmax and norms ----
+ * Each row is reduced and then mapped. The views share a floating type, and an input with one row
+ * or one column is broadcast. y may be x, and dx may be any input of its shape. */
+
+/* y = exp(x) / sum(exp(x)), and its logarithm. The backward passes take the forward pass's y. */
+hl_status hl_softmax(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_softmax_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+hl_status hl_log_softmax(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_log_softmax_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+
+/* y = (x - mean) / sqrt(variance + eps) * gamma + beta, with the population variance. `dgamma` and
+ * `dbeta` are 1 x cols, and may be HL_F32 for 16-bit inputs. */
+hl_status hl_layer_norm(hl_context* ctx, hl_view y, hl_view x, hl_view gamma, hl_view beta,
+                        double eps);
+hl_status hl_layer_norm_backward(hl_context* ctx, hl_view dx, hl_view dgamma, hl_view dbeta,
+                                 hl_view dy, hl_view x, hl_view gamma, double eps);
+
+/* y = x / sqrt(mean(x * x) + eps) * gamma */
+hl_status hl_rms_norm(hl_context* ctx, hl_view y, hl_view x, hl_view gamma, double eps);
+hl_status hl_rms_norm_backward(hl_context* ctx, hl_view dx, hl_view dgamma, hl_view dy, hl_view x,
+                               hl_view gamma, double eps);
+
+/* y = x / max(sqrt(sum(x * x)), eps) */
+hl_status hl_normalize(hl_context* ctx, hl_view y, hl_view x, double eps);
+hl_status hl_normalize_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, double eps);
+
 /* ---- Losses ---- */
+
+/* loss[i] = -log(softmax(logits)[i, labels[i]]), or 0 where the label is `ignored_label`. `labels`
+ * is rows x 1 and HL_I32; any other label that is no column's number is an error, which a GPU
+ * reports at the next synchronisation. `loss` is rows x 1, and `dloss` that or 1 x 1; both may be
+ * HL_F32 for 16-bit logits. */
+hl_status hl_softmax_cross_entropy(hl_context* ctx, hl_view loss, hl_view logits, hl_view labels,
+                                   int ignored_label);
+hl_status hl_softmax_cross_entropy_backward(hl_context* ctx, hl_view dlogits, hl_view dloss,
+                                            hl_view logits, hl_view labels, int ignored_label);
 
 /* Element-wise: -t * log(sigmoid(x)) - (1 - t) * log(1 - sigmoid(x)), for logit x and target t. */
 hl_status hl_binary_cross_entropy_with_logits(hl_context* ctx, hl_view loss, hl_view logits,

@@ -2,5 +2,5 @@
 // compiler accepts this file; only your own functors on a GPU need nvcc.
 #pragma once
 
-#include "hl/api/classes/apply.h"
+#include "hl/api/classes/map_rows.h"
 #include "hl/api/classes/ops.h"

@@ -26,8 +26,10 @@ enum class OpKind {
   top_k,
   mean_backward,  // Element-wise, from the gradient of a mean.
   batch_norm,
-  optimizer,  // Element-wise. It updates weights and their state from a gradient.
-  clip,       // It takes a list of matrices, so it has no row.
+  row_map,        // Reduces each row and then maps it.
+  cross_entropy,  // The same, with a label and a loss for each row.
+  optimizer,      // Element-wise. It updates weights and their state from a gradient.
+  clip,           // It takes a list of matrices, so it has no row.
 };
 
 /// A view's shape, in a call on a matrix of rows x cols.
@@ -91,6 +93,15 @@ constexpr bool reduces(OpKind kind) {
 #define HL_F_GATE(OUT, ALSO, IN, ARG)     OUT(y) IN(a) IN(b) ARG(hl_activation, f, )
 #define HL_F_GATE_DY(OUT, ALSO, IN, ARG)  OUT(da) ALSO(db) IN(dy) IN(a) IN(b) ARG(hl_activation, f, )
 
+#define HL_LAYER(OUT, ALSO, IN, ARG)      OUT(y) IN(x) IN(gamma) IN(beta) ARG(double, eps, = 1e-5)
+#define HL_RMS(OUT, ALSO, IN, ARG)        OUT(y) IN(x) IN(gamma) ARG(double, eps, = 1e-5)
+#define HL_RMS_DY(OUT, ALSO, IN, ARG)     OUT(dx) ALSO(dgamma) IN(dy) IN(x) IN(gamma) ARG(double, eps, = 1e-5)
+#define HL_UNIT(OUT, ALSO, IN, ARG)       OUT(y) IN(x) ARG(double, eps, = 1e-12)
+#define HL_UNIT_DY(OUT, ALSO, IN, ARG)    OUT(dx) IN(dy) IN(x) ARG(double, eps, = 1e-12)
+#define HL_LABELS(OUT, ALSO, IN, ARG)     OUT(loss) IN(logits) IN(labels) ARG(int, ignored_label, = -100)
+#define HL_LABELS_DY(OUT, ALSO, IN, ARG)  OUT(dlogits) IN(dloss) IN(logits) IN(labels)                         \
+                                          ARG(int, ignored_label, = -100)
+
 #define HL_LOGITS(OUT, ALSO, IN, ARG)     OUT(loss) IN(logits) IN(targets)
 #define HL_LOGITS_DY(OUT, ALSO, IN, ARG)  OUT(dlogits) IN(dloss) IN(logits) IN(targets)
 #define HL_TARGETS(OUT, ALSO, IN, ARG)    OUT(loss) IN(x) IN(targets)
@@ -100,7 +111,7 @@ constexpr bool reduces(OpKind kind) {
                                           ARG(double, momentum, = 0.1) ARG(double, eps, = 1e-5)
 #define HL_INFERENCE(OUT, ALSO, IN, ARG)  OUT(y) IN(x) IN(mean) IN(variance) IN(gamma) IN(beta)                \
                                           ARG(double, eps, = 1e-5)
-#define HL_BATCH_DY(OUT, ALSO, IN, ARG)   OUT(dx) ALSO(dgamma) ALSO(dbeta) IN(dy) IN(x) IN(gamma)              \
+#define HL_NORM_DY(OUT, ALSO, IN, ARG)   OUT(dx) ALSO(dgamma) ALSO(dbeta) IN(dy) IN(x) IN(gamma)              \
                                           ARG(double, eps, = 1e-5)
 #define HL_MASK(ARG)                      ARG(uint64_t, seed, ) ARG(uint64_t, offset, = 0) ARG(double, p, = 0.5)
 #define HL_DROP(OUT, ALSO, IN, ARG)       OUT(y) IN(x) HL_MASK(ARG)
@@ -230,6 +241,34 @@ constexpr bool reduces(OpKind kind) {
   HL_AGGREGATE(X, l2_norm,          HL_X,        aggregate::root_of_sum{},        map::square{})         \
   HL_AGGREGATE(X, variance,         HL_X_SAMPLE, aggregate::variance{correction}, map::identity{})
 
+// A load functor, a row op and a store functor. Further outputs are column sums.
+#define HL_SOFTMAX_OPS(X)                                                                                      \
+  X(softmax,              row_map, HL_FORWARD_0, map::identity{},      row::softmax{},           binary::copy{}) \
+  X(log_softmax,          row_map, HL_FORWARD_0, map::identity{},      row::log_softmax{},       binary::copy{}) \
+  X(softmax_backward,     row_map, HL_FROM_Y,    LoadOutputGradient{}, SoftmaxGradient<false>{}, binary::copy{}) \
+  X(log_softmax_backward, row_map, HL_FROM_Y,    LoadOutputGradient{}, SoftmaxGradient<true>{},  binary::copy{})
+
+#define HL_CROSS_ENTROPY_OPS(X)                                                    \
+  X(softmax_cross_entropy,          cross_entropy, HL_LABELS,    ignored_label)    \
+  X(softmax_cross_entropy_backward, cross_entropy, HL_LABELS_DY, ignored_label)
+
+#define HL_CHECKED_EPS call.check_amount("eps", eps)
+
+#define HL_NORM_OPS(X)                                                                                     \
+  X(layer_norm, row_map, HL_LAYER, map::identity{}, row::standardize{HL_CHECKED_EPS},                      \
+                                   quaternary::multiply_add{})                                             \
+  X(rms_norm,   row_map, HL_RMS,   map::identity{}, row::divide_by_rms{HL_CHECKED_EPS},                    \
+                                   ternary::multiply{})                                                    \
+  X(normalize,  row_map, HL_UNIT,  map::identity{}, row::normalize{HL_CHECKED_EPS}, binary::copy{})
+
+#define HL_NORM_BACKWARD_OP(X, name, parameters, op) \
+  X(name##_backward, row_map, parameters, LoadNormGradient{}, row::op{HL_CHECKED_EPS}, StoreNormDerivatives{})
+
+#define HL_NORM_BACKWARD_OPS(X)                                  \
+  HL_NORM_BACKWARD_OP(X, layer_norm, HL_NORM_DY, standardize)    \
+  HL_NORM_BACKWARD_OP(X, rms_norm,   HL_RMS_DY,  divide_by_rms)  \
+  HL_NORM_BACKWARD_OP(X, normalize,  HL_UNIT_DY, normalize)
+
 #define HL_LOSS_OPS(X)                                                                                      \
   X(binary_cross_entropy_with_logits,          elementwise,   HL_LOGITS,     BinaryCrossEntropy{})          \
   X(binary_cross_entropy_with_logits_backward, elementwise,   HL_LOGITS_DY,  BinaryCrossEntropyBackward{})  \
@@ -240,7 +279,7 @@ constexpr bool reduces(OpKind kind) {
 #define HL_BATCH_NORM_OPS(X)                                                       \
   X(batch_norm,           batch_norm, HL_TRAINING,  api::Training{momentum, eps})  \
   X(batch_norm_inference, batch_norm, HL_INFERENCE, api::Inference{eps})           \
-  X(batch_norm_backward,  batch_norm, HL_BATCH_DY,  api::Gradients{eps})
+  X(batch_norm_backward,  batch_norm, HL_NORM_DY,  api::Gradients{eps})
 
 #define HL_OPTIMIZER_OPS(X)                                                                            \
   X(sgd_step,   optimizer,   HL_SGD,      Sgd{rate, momentum, weight_decay, nesterov})                 \
@@ -266,6 +305,7 @@ constexpr bool reduces(OpKind kind) {
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
   HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
   HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)               \
+  HL_SOFTMAX_OPS(X) HL_CROSS_ENTROPY_OPS(X) HL_NORM_OPS(X) HL_NORM_BACKWARD_OPS(X)       \
   HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X)
 
 // clang-format on

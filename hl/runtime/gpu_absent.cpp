@@ -25,8 +25,11 @@ DeviceFacts device_facts(const char* function) { refuse(function); }
 int current_device(const char* function) { refuse(function); }
 Stream explicit_stream() { return stream(); }
 void check(const char* function, int /*status*/) { refuse(function); }
-Workspace workspace(const char* function) { refuse(function); }
+Workspace workspace(const char* function, int64_t /*relay_bytes*/) { refuse(function); }
 uint32_t fault_code(const char* function, const detail::ApplyOperand& /*operand*/) {
+  refuse(function);
+}
+uint32_t value_fault_code(const char* function, const std::string& /*problem*/) {
   refuse(function);
 }
 

@@ -37,6 +37,8 @@ DeviceFacts device_facts(const char* function) {
           cudaDeviceGetAttribute(&facts.multiprocessors, cudaDevAttrMultiProcessorCount, device));
     check(function, cudaDeviceGetAttribute(&facts.threads_per_multiprocessor,
                                            cudaDevAttrMaxThreadsPerMultiProcessor, device));
+    check(function, cudaDeviceGetAttribute(&facts.shared_bytes_per_block,
+                                           cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
     known_device = device;
   }
   return facts;

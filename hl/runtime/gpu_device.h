@@ -9,6 +9,7 @@ namespace hl::gpu {
 struct DeviceFacts {
   int multiprocessors;
   int threads_per_multiprocessor;
+  int shared_bytes_per_block;  // A multiprocessor has as much for all its blocks, and 1 KiB more.
 
   int64_t resident_threads() const { return int64_t{multiprocessors} * threads_per_multiprocessor; }
 };

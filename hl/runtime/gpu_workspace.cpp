@@ -16,10 +16,38 @@ namespace {
 // Nothing tells hl that a stream was destroyed, so it keeps the most recently used this many.
 constexpr size_t kMaxStreams = 128;
 
+constexpr int kFaultWords = 4;
+
+// Each buffer is at least twice the last. The smaller ones stay, as a graph's kernels may use them.
+struct Relay {
+  std::mutex mutex;
+  std::vector<void*> buffers;
+  int64_t bytes = 0;
+};
+
 struct Block {
   char* memory = nullptr;
   uint32_t* fault = nullptr;
+  std::shared_ptr<Relay> relay;
 };
+
+struct Fault {
+  uint32_t code = 0;
+  int value = 0;
+  uint32_t row = 0;
+};
+
+struct FaultMessage {
+  std::string text;
+  bool names_value;
+};
+
+[[noreturn]] void fail_to_allocate(const char* function, int64_t bytes, cudaError_t status) {
+  detail::fail(function,
+               detail::text("cannot allocate ", bytes,
+                            " bytes of scratch memory: ", cudaGetErrorString(status)),
+               status_of(status));
+}
 
 Block allocate_block(const char* function) {
   const RelaxedCapture relaxed;
@@ -27,7 +55,7 @@ Block allocate_block(const char* function) {
   void* fault = nullptr;
   cudaStream_t side = nullptr;  // The current stream may be capturing, and so run nothing yet.
   cudaError_t status = cudaMalloc(&memory, kWorkspaceBytes);
-  if (status == cudaSuccess) status = cudaMallocHost(&fault, sizeof(uint32_t));
+  if (status == cudaSuccess) status = cudaMallocHost(&fault, kFaultWords * sizeof(uint32_t));
   if (status == cudaSuccess) status = cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
   if (status == cudaSuccess) status = cudaMemsetAsync(memory, 0, kWorkspaceBytes, side);
   if (status == cudaSuccess) status = cudaStreamSynchronize(side);
@@ -35,13 +63,23 @@ Block allocate_block(const char* function) {
   if (status != cudaSuccess) {
     cudaFree(memory);
     cudaFreeHost(fault);
-    detail::fail(function,
-                 "cannot allocate " + std::to_string(kWorkspaceBytes) +
-                     " bytes of scratch memory: " + cudaGetErrorString(status),
-                 status_of(status));
+    fail_to_allocate(function, kWorkspaceBytes, status);
   }
   *static_cast<uint32_t*>(fault) = 0;
-  return {static_cast<char*>(memory), static_cast<uint32_t*>(fault)};
+  return {static_cast<char*>(memory), static_cast<uint32_t*>(fault), std::make_shared<Relay>()};
+}
+
+char* relay_buffer(const char* function, Relay& relay, int64_t bytes) {
+  if (bytes > relay.bytes) {
+    const RelaxedCapture relaxed;
+    bytes = std::max(bytes, 2 * relay.bytes);
+    void* buffer = nullptr;
+    const cudaError_t status = cudaMalloc(&buffer, bytes);
+    if (status != cudaSuccess) fail_to_allocate(function, bytes, status);
+    relay.buffers.push_back(buffer);
+    relay.bytes = bytes;
+  }
+  return static_cast<char*>(relay.buffers.back());
 }
 
 // cudaFree waits for the kernels that may still use the block.
@@ -49,6 +87,7 @@ void free_block(const Block& block) {
   const RelaxedCapture relaxed;
   cudaFree(block.memory);
   cudaFreeHost(block.fault);
+  for (void* buffer : block.relay->buffers) cudaFree(buffer);
 }
 
 // The blocks of one CUDA context.
@@ -99,17 +138,18 @@ class Pool {
     return spare->block;
   }
 
-  uint32_t take_fault(Id stream) {
+  Fault take_fault(Id stream) {
     const std::lock_guard lock(mutex_);
     const auto take = [](const Block& block) {
-      return __atomic_exchange_n(block.fault, 0, __ATOMIC_RELAXED);
+      return Fault{__atomic_exchange_n(block.fault, 0, __ATOMIC_ACQUIRE),
+                   static_cast<int>(block.fault[2]), block.fault[3]};
     };
     const auto found = find_stream(stream);
-    uint32_t code = found != streams_.end() ? take(*found->block) : 0;
+    Fault fault = found != streams_.end() ? take(*found->block) : Fault{};
     for (const GraphBlock& held : graphs_) {
-      if (code == 0) code = take(held.block);
+      if (fault.code == 0) fault = take(held.block);
     }
-    return code;
+    return fault;
   }
 
  private:
@@ -119,7 +159,7 @@ class Pool {
   };
 
   struct GraphBlock {
-    explicit GraphBlock(Block memory) : block(memory) {}
+    explicit GraphBlock(Block memory) : block(std::move(memory)) {}
     Block block;
     Id capture = 0;
     cudaStream_t stream = nullptr;
@@ -139,7 +179,7 @@ class Pool {
 struct Registry {
   std::mutex mutex;
   std::map<Id, Pool> pools;
-  std::vector<std::string> fault_messages;
+  std::vector<FaultMessage> fault_messages;
 };
 
 // Never destroyed: CUDA may be gone by the time static destructors run.
@@ -161,40 +201,60 @@ Id stream_id(const char* function) {
   return id;
 }
 
-Workspace workspace_in(const Block& block, std::shared_ptr<void> lease) {
-  return {reinterpret_cast<uint32_t*>(block.memory),
-          block.memory + (kWorkspaceBytes - kPartialsBytes), block.fault, std::move(lease)};
+Workspace workspace_in(const char* function, const Block& block, std::shared_ptr<void> lease,
+                       int64_t relay_bytes) {
+  Workspace space;
+  space.tickets = reinterpret_cast<uint32_t*>(block.memory);
+  space.partials = block.memory + (kWorkspaceBytes - kPartialsBytes);
+  space.fault = block.fault;
+  space.lease = std::move(lease);
+  if (relay_bytes > 0) {
+    space.relay_lock = std::unique_lock(block.relay->mutex);
+    space.relay = relay_buffer(function, *block.relay, relay_bytes);
+  }
+  return space;
+}
+
+uint32_t code_for(const char* function, const std::string& problem, bool names_value) {
+  const std::string text = std::string(function) + ": " + problem;
+  const std::lock_guard lock(registry().mutex);
+  std::vector<FaultMessage>& messages = registry().fault_messages;
+  size_t position = 0;
+  while (position < messages.size() && messages[position].text != text) ++position;
+  if (position == messages.size()) messages.push_back({text, names_value});
+  return static_cast<uint32_t>(position) + 1;
 }
 
 }  // namespace
 
-Workspace workspace(const char* function) {
+Workspace workspace(const char* function, int64_t relay_bytes) {
   Pool& pool = current_pool(function);
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   Id capture = 0;
   cudaGraph_t graph = nullptr;
   check(function, cudaStreamGetCaptureInfo(explicit_stream(), &status, &capture, &graph));
   if (status == cudaStreamCaptureStatusActive) {
-    return workspace_in(pool.for_capture(function, capture, explicit_stream(), graph), nullptr);
+    return workspace_in(function, pool.for_capture(function, capture, explicit_stream(), graph),
+                        nullptr, relay_bytes);
   }
   const std::shared_ptr<Block> block = pool.for_stream(function, stream_id(function));
-  return workspace_in(*block, block);
+  return workspace_in(function, *block, block, relay_bytes);
 }
 
 uint32_t fault_code(const char* function, const detail::ApplyOperand& operand) {
-  const std::string message = std::string(function) + ": " + detail::guard_problem(operand);
-  const std::lock_guard lock(registry().mutex);
-  std::vector<std::string>& messages = registry().fault_messages;
-  const auto position = std::find(messages.begin(), messages.end(), message) - messages.begin();
-  if (static_cast<size_t>(position) == messages.size()) messages.push_back(message);
-  return static_cast<uint32_t>(position) + 1;
+  return code_for(function, detail::guard_problem(operand), false);
+}
+
+uint32_t value_fault_code(const char* function, const std::string& problem) {
+  return code_for(function, problem, true);
 }
 
 void throw_reported_fault(const char* function) {
-  const uint32_t code = current_pool(function).take_fault(stream_id(function));
-  if (code == 0) return;
+  const Fault fault = current_pool(function).take_fault(stream_id(function));
+  if (fault.code == 0) return;
   const std::lock_guard lock(registry().mutex);
-  throw Error(registry().fault_messages.at(code - 1));
+  const FaultMessage& message = registry().fault_messages.at(fault.code - 1);
+  throw Error(message.text + (message.names_value ? detail::found_at(fault.value, fault.row) : ""));
 }
 
 }  // namespace hl::gpu

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "hl/core/apply_layout.h"
 
@@ -15,17 +16,24 @@ inline constexpr int64_t kPartialsBytes = kWorkspaceBytes - kMaxTickets * int64_
 struct Workspace {
   uint32_t* tickets = nullptr;  // Zero before a kernel, which must leave them so.
   void* partials = nullptr;
-  // Host memory that kernels can write: the fault_code() of a fault, else 0.
+  // Host memory that kernels can write: the fault_code() of a fault, else 0. For a bad value,
+  // words 2 and 3 hold the value and its row.
   uint32_t* fault = nullptr;
   // Keeps the memory alive until the kernel is queued.
   std::shared_ptr<void> lease;
+  // Memory that one kernel leaves for the next. No other thread gets it while this lives.
+  char* relay = nullptr;
+  std::unique_lock<std::mutex> relay_lock;
 };
 
 /// The workspace for a kernel about to be queued on the current stream.
-HL_API Workspace workspace(const char* function);
+HL_API Workspace workspace(const char* function, int64_t relay_bytes = 0);
 
 /// The nonzero code by which a kernel reports that the functor changed `operand`.
 HL_API uint32_t fault_code(const char* function, const detail::ApplyOperand& operand);
+
+/// The code for a bad value, whose message goes on from `problem`.
+HL_API uint32_t value_fault_code(const char* function, const std::string& problem);
 
 /// Throws, once, a fault reported on the current stream or in a graph.
 void throw_reported_fault(const char* function);

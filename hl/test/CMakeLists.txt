@@ -19,6 +19,7 @@ add_executable(hl_test
   plan_test.cpp
   product_test.cpp
   random_test.cpp
+  row_ops_test.cpp
   support.cpp
   table_error_test.cpp
   table_test.cpp
@@ -35,7 +36,8 @@ hl_dual_sources(hl_test
   math_test.cu
   parity_test.cu
   reduce_test.cu
-  role_test.cu)
+  role_test.cu
+  row_map_test.cu)
 hl_own_target(hl_test)
 target_include_directories(hl_test SYSTEM PRIVATE "${HL_DLPACK_INCLUDE_DIR}")
 target_link_libraries(hl_test PRIVATE hl_harness hl::parity GTest::gmock_main OpenMP::OpenMP_CXX)

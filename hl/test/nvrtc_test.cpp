@@ -10,14 +10,22 @@ namespace {
 constexpr const char* kSource = R"(
 #include "hl/cuda/apply_kernel.cuh"
 #include "hl/cuda/bias_backward_kernel.cuh"
+#include "hl/cuda/row_map_pack_kernel.cuh"
+#include "hl/cuda/row_map_span_kernel.cuh"
 #include "hl/cuda/whole_reduce_kernel.cuh"
 #include "hl/ops/activation.h"
 #include "hl/ops/aggregate.h"
 #include "hl/ops/saver.h"
+#include "hl/ops/softmax.h"
 using R = hl::detail::Reduction<hl::aggregate::log_sum_exp, hl::map::identity, hl::saver::assign,
                                 float, hl::half, 1>;
 using Sum = hl::detail::Reduction<hl::aggregate::sum, hl::map::identity, hl::saver::assign,
                                   float, float, 1>;
+using Use = hl::detail::RowUse;
+using Softmax = hl::detail::RowProgram<
+    hl::map::identity, hl::detail::Exponentiate, hl::detail::DivideBySum, hl::binary::copy,
+    hl::detail::RowOperands<hl::detail::RowOperand<Use::output, hl::half>,
+                            hl::detail::RowOperand<Use::input, hl::half>>>;
 )";
 
 TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
@@ -28,7 +36,8 @@ TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
     for (const char* kernel :
          {"hl::gpu::apply_kernel<hl::gpu::Tiling::flat, hl::binary::sigmoid, hl::bfloat16, float>",
           "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>",
-          "hl::gpu::whole_kernel<R>",
+          "hl::gpu::whole_kernel<R>", "hl::gpu::pack_kernel<Softmax>",
+          "hl::gpu::span_kernel<Softmax>",
           "hl::gpu::bias_backward_kernel<hl::BiasBackward<hl::activation::gelu>, Sum, 4>"}) {
       nvrtcAddNameExpression(program, kernel);
     }

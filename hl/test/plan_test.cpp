@@ -2,8 +2,10 @@
 
 #include "hl/cuda/plan.h"
 
+#include <array>
 #include <climits>
 
+#include "hl/cuda/row_map_plan.h"
 #include "hl/cuda/tuning.h"
 #include "hl/runtime/gpu_workspace.h"
 #include "hl/test/support.h"
@@ -13,7 +15,7 @@ namespace {
 
 using gpu::Tiling;
 
-constexpr gpu::DeviceFacts kDevices[] = {{132, 2048}, {40, 1024}, {1, 1536}};
+constexpr gpu::DeviceFacts kDevices[] = {{132, 2048, 232448}, {40, 1024, 65536}, {1, 1536, 101376}};
 
 // Planners never follow a pointer.
 char* address(intptr_t value) {
@@ -114,6 +116,55 @@ TEST(Plan, ReductionsFitTheGridAndTheWorkspace) {
     EXPECT_LE(by_column.args.row_lanes * by_column.args.tile_packs.value, gpu::kBlockThreads);
     EXPECT_GE(int64_t{by_column.grid.blocks} * by_column.args.tile_packs.value * traits.width,
               by_column.args.cols);
+  }
+}
+
+TEST(Plan, RowMapsFitTheDevice) {
+  using detail::RowUse;
+  Random random(3);
+  for (int trial = 0; trial < 30000 && !HasFailure(); ++trial) {
+    const Layout shape{random.size(INT_MAX - 9), random.size(INT_MAX - 9)};
+    if (int64_t{shape.rows} * shape.cols > int64_t{1} << 38) continue;
+    const hl_dtype dtype = std::array{HL_F16, HL_F32, HL_F64}[random.between(0, 2)];
+    const int size = detail::size_of(dtype);
+    const int count =
+        random.one_in(4) ? random.between(2, detail::kMaxOperands) : random.between(2, 5);
+    const int outputs = random.between(1, count - 1);
+    std::vector<RowUse> uses;
+    std::vector<detail::Argument> arguments;
+    for (int i = 0; i < count; ++i) {
+      const bool one_row = i > 0 && random.one_in(2);
+      uses.push_back(i >= outputs ? RowUse::input
+                                  : (one_row ? RowUse::column_sums : RowUse::output));
+      const Layout layout = random.layout(one_row ? 1 : shape.rows, shape.cols);
+      const auto address = (intptr_t{i + 1} << 44) + intptr_t{layout.before} * size;
+      arguments.push_back({detail::bit_cast<void*>(address), layout.rows, layout.cols, layout.ld(),
+                           size, size, false, detail::kViewNames});
+    }
+    const detail::RowMapLayout layout =
+        lay_out_row_map("test", {dtype, count, random.between(outputs + 1, count), uses.data()},
+                        arguments.data(), 0);
+    const gpu::DeviceFacts& device = kDevices[trial % 3];
+    const gpu::RowMapTraits traits{random.one_in(4) ? 136 : 12, random.one_in(2)};
+    const gpu::RowSplit split = split_rows(layout, traits, device);
+    gpu::RowMapOperand operands[detail::kMaxOperands];
+    const gpu::RowMapPlan plan = plan_row_map(layout, split, traits, device, operands);
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << shape);
+    const int64_t parts = split.one_pack ? 1 : plan.grid.blocks;
+    EXPECT_LE(plan.grid.shared_bytes, device.shared_bytes_per_block);
+    EXPECT_LE(plan.grid.parts, gpu::kMaxGridParts);
+    EXPECT_LE((split.slots - 1) * plan.shape.tile_rows, shape.rows - 1);
+    EXPECT_GE(parts * plan.shape.chunks * plan.shape.piece_cols, shape.cols);
+    EXPECT_EQ(parts == 1, plan.grid.together == gpu::Together::block);
+    if (plan.grid.together == gpu::Together::cluster) {
+      EXPECT_TRUE(traits.has_clusters && parts <= gpu::kMostClusterBlocks);
+    } else if (plan.grid.together == gpu::Together::grid) {
+      const int64_t blocks = detail::ceil_div(parts * split.slots, device.multiprocessors);
+      EXPECT_LE(blocks * (plan.grid.shared_bytes + 1024), device.shared_bytes_per_block + 1024);
+      EXPECT_LE(blocks * split.threads,
+                gpu::span_threads(layout.how_many(RowUse::column_sums) > 0));
+      EXPECT_LE(2 * parts * plan.shape.slot_rows * traits.summary_bytes, gpu::kPartialsBytes);
+    }
   }
 }
 

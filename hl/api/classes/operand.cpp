@@ -24,6 +24,10 @@ void Operands::orient_vectors(OpKind kind) {
     if (operand.is_vector) view = {view.data, view.cols, 1, 1, view.dtype};
   };
   if (kind == OpKind::by_row) stand_up(*operands_[0]);
+  if (kind == OpKind::cross_entropy) {
+    stand_up(*operands_[count_ - 3]);
+    stand_up(*operands_[count_ - 1]);
+  }
   if (kind == OpKind::top_k && operands_[2]->view.rows != 1) {
     stand_up(*operands_[0]);
     stand_up(*operands_[1]);

@@ -19,10 +19,13 @@ PRODUCT = "Product{}, hl::map::identity{}, hl::saver::assign{}, 1, 1"
 
 BACKWARD = "hl_cpu_apply_ternary_op(hl::backward({}), a, a, b, 9, 9, 9, 9, 9);"
 
+ROWS = "hl::map_rows({}, {}, {}, hl::cpu_view(a, 9, 99), hl::cpu_view({}, 9, 99));"
+COPY = "hl::binary::copy{}"
+
 
 class Compiler(Case):
     def command(self, suffix, statements, declarations=""):
-        text = f"#include <hl_activation.h>\n{declarations}\n"
+        text = f"#include <hl_activation.h>\n#include <hl_row_map.h>\n{declarations}\n"
         text += f"void f(float* a, [[maybe_unused]] float* b) {{ {statements}; }}\n"
         source = self.write("user" + suffix, text)
         return self.compile_command(source, "-c", "-o", self.folder / "user.o")
@@ -42,6 +45,14 @@ class Compiler(Case):
             ("hl_cpu_apply_binary_op(hl::binary::add{}, a, (int*)b, 1, 1, 1, 1)", "one element"),
             (f"hl_cpu_matrix_row_op({SUM.replace('sum', 'argmax')}, a, 1, b, 1)", "dst must have"),
             (BACKWARD.format("[](float x) { return x; }"), "or give it a derivative(x)"),
+            (
+                ROWS.format("hl::map::add{}", "hl::row::softmax{}", COPY, "b"),
+                "the load functor must",
+            ),
+            (
+                ROWS.format("hl::map::abs{}", "hl::row::softmax{}", COPY, "(double*)b"),
+                "one floating",
+            ),
         ]:
             self.refuse(message, *self.command(".cpp", call))
 
@@ -57,6 +68,26 @@ class Compiler(Case):
             command = self.command(".cu", "hl_gpu_" + call, HOST_ONLY)
             command.remove("-Werror=all-warnings")
             self.refuse("calling a __host__ function", *command)
+
+    @unittest.skipUnless(NVCC, "no CUDA")
+    def test_row_functors_must_be_device_code(self):
+        step = "struct Step : hl::aggregate::sum { float map(float x, float) const { return x; } };"
+        for load, op in [("Cube{}", "hl::row::softmax{}"), ("hl::map::abs{}", "Step{}")]:
+            command = self.command(".cu", ROWS.format(load, op, COPY, "b"), HOST_ONLY + step)
+            command.remove("-Werror=all-warnings")
+            self.refuse("calling a __host__ function", *command)
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "reads x86 code")
+    def test_row_ops_are_vectorised(self):
+        ops = ["hl::row::softmax{}", "hl::row::standardize{0}"]
+        self.succeed(
+            *self.command(
+                ".cpp", "".join(ROWS.format("hl::map::abs{}", op, COPY, "b") for op in ops)
+            )
+        )
+        code = self.succeed("objdump", "-d", self.folder / "user.o")
+        self.assertRegex(code, r"vfmadd\w+ps.*%zmm")
+        self.assertIsNone(re.search(r"\sv\w*(add|sub|mul|max|div)\d*ss", code))
 
     @unittest.skipUnless(NVCC, "no CUDA")
     def test_a_device_lambda_is_explained(self):

@@ -1,4 +1,4 @@
-"""Losses, batch norm, top-k and the optimizers, beside PyTorch's in float64."""
+"""Softmax, the norms, losses, top-k and the optimizers, beside PyTorch's in float64."""
 
 import importlib.util
 import unittest
@@ -39,6 +39,51 @@ class OnTheCpu(WithContext):
             rtol=stored.eps + 16 * computed,
             atol=16 * computed * size,
         )
+
+    def test_softmax(self):
+        for dtype, _ in self.types():
+            for name in ["softmax", "log_softmax"]:
+                x, dy, y, dx = self.normal(dtype, 4, 37, 153)
+                self.call(name, y, x)
+                self.call(name + "_backward", dx, dy, y)
+                self.close(y, getattr(torch, name)(self.leaf(x), 1), 8 * (name != "softmax"))
+                gradient = getattr(torch.ops.aten, f"_{name}_backward_data")
+                self.close(dx, gradient(self.leaf(dy), self.leaf(y), 1, torch.float64), 4)
+
+    def test_norms(self):
+        functional = torch.nn.functional
+        norms = {
+            "layer_norm": (2, lambda x, *weights: functional.layer_norm(x, [153], *weights, 1e-3)),
+            "rms_norm": (1, lambda x, gamma: functional.rms_norm(x, [153], gamma, 1e-3)),
+            "normalize": (0, lambda x: functional.normalize(x, eps=1e-3)),
+        }
+        for dtype, wide in self.types():
+            for name, (count, formula) in norms.items():
+                x, dy, y, dx = self.normal(dtype, 4, 37, 153)
+                weights, sums = self.normal(dtype, count, 153), self.normal(wide, count, 153)
+                self.call(name, y, x, *weights, 1e-3)
+                self.call(name + "_backward", dx, *sums, dy, x, *weights[:1], 1e-3)
+                leaves = [self.leaf(tensor) for tensor in [x, *weights]]
+                wanted = formula(*leaves)
+                wanted.backward(self.leaf(dy))
+                self.close(y, wanted, 4)
+                for got, leaf in zip([dx, *sums], leaves, strict=True):
+                    self.close(got, leaf.grad, 8)
+
+    def test_softmax_cross_entropy(self):
+        for dtype, wide in self.types():
+            logits, dlogits = self.normal(dtype, 2, 37, 153) * 5
+            loss, dloss = self.normal(wide, 2, 37, 1)
+            labels = torch.randint(153, (37, 1), dtype=torch.int32, device=self.device)
+            labels[::5] = 7
+            self.call("softmax_cross_entropy", loss, logits, labels, 7)
+            self.call("softmax_cross_entropy_backward", dlogits, dloss, logits, labels, 7)
+            leaf = self.leaf(logits)
+            criterion = torch.nn.CrossEntropyLoss(ignore_index=7, reduction="none")
+            wanted = criterion(leaf, labels.cpu().long().flatten())
+            wanted.backward(self.leaf(dloss).flatten())
+            self.close(loss, wanted)
+            self.close(dlogits, leaf.grad)
 
     def test_binary_cross_entropy(self):
         for dtype, _ in self.types():

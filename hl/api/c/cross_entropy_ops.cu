@@ -1,0 +1,3 @@
+#include "hl/api/c/row_kinds.h"
+
+HL_CROSS_ENTROPY_OPS(HL_DEFINE_OP)

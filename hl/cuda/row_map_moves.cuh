@@ -1,0 +1,235 @@
+// Moves packs between global memory at any alignment, shared memory and registers.
+#pragma once
+
+#include "hl/core/row_use.h"
+#include "hl/cuda/pack.cuh"
+#include "hl/cuda/row_map_args.h"
+
+namespace hl::gpu {
+
+template <class T>
+using FullPack = Pack<T, kPackBytes / sizeof(T)>;
+
+__device__ HL_INLINE char* shared_memory() {
+  extern __shared__ uint4 dynamic_shared[];
+  return reinterpret_cast<char*>(dynamic_shared);
+}
+
+/// Whether whole windows from `first` to `last` stay within the operand.
+__device__ HL_INLINE bool fits_windows(const RowMapOperand& operand, const char* first,
+                                       const char* last) {
+  return (operand.route != Route::repeated) &
+         (reinterpret_cast<uintptr_t>(first) >= operand.first_safe) &
+         (reinterpret_cast<uintptr_t>(last) <= operand.last_safe);
+}
+
+/// Loads `count` elements, at least one, one by one. The other lanes repeat the first.
+template <class T>
+__device__ HL_INLINE FullPack<T> load_singly(const RowMapOperand& operand, const char* address,
+                                             int count) {
+  constexpr int kWidth = kPackBytes / sizeof(T);
+  if (operand.route == Route::repeated) count = 1;
+  Values<T, kWidth> lanes;
+#pragma unroll
+  for (int lane = 0; lane < kWidth; ++lane) {
+    lanes.at[lane] = reinterpret_cast<const T*>(address)[lane < count ? lane : 0];
+  }
+  return detail::bit_cast<FullPack<T>>(lanes);
+}
+
+/// Called by a team, to copy `bytes` of a row to an aligned address in shared memory. They have
+/// arrived after finish_copies().
+template <class T>
+__device__ HL_INLINE void start_copy(char* to, const RowMapOperand& operand, const char* from,
+                                     int bytes, int member, int team) {
+  constexpr int kSize = sizeof(T);
+  constexpr int kBatch = 3;
+  const int step = team * kPackBytes;
+  int at = member * kPackBytes;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if (operand.route == Route::aligned) {
+#pragma unroll 1
+    for (; at < bytes; at += step) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                       static_cast<uint32_t>(__cvta_generic_to_shared(to + at))),
+                   "l"(from + at), "r"(::min(bytes - at, kPackBytes))
+                   : "memory");
+    }
+    return;
+  }
+#endif
+  const int last = at + ((bytes - 1 - at) & -step);
+  const bool fits = fits_windows(operand, from + at, from + last);
+#pragma unroll 1
+  for (; at < bytes && fits; at += kBatch * step) {
+    Window<T, kPackBytes / kSize> windows[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      windows[i].load(from + ::min(at + i * step, last), kPackBytes / kSize);
+    }
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (at + i * step < bytes) windows[i].get().store(to + at + i * step);
+    }
+  }
+#pragma unroll 1
+  for (; at < bytes; at += step) {
+    const char* address = from + (operand.route == Route::repeated ? 0 : at);
+    load_singly<T>(operand, address, (bytes - at) / kSize).store(to + at);
+  }
+}
+
+__device__ HL_INLINE void finish_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+  __syncwarp();
+}
+
+/// Starts moving a run of bytes, less its ragged ends, into the L2 cache.
+__device__ HL_INLINE void prefetch_run([[maybe_unused]] const char* first,
+                                       [[maybe_unused]] int bytes) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  const int head = -static_cast<int>(reinterpret_cast<uintptr_t>(first)) & (kPackBytes - 1);
+  bytes = (bytes - head) & -kPackBytes;
+  if (bytes > 0) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first + head), "r"(bytes));
+  }
+#endif
+}
+
+/// Makes a pack's lanes from `count` on repeat the first, so that a functor sees only values that
+/// the caller gave it.
+template <class T>
+class StrayLanes {
+ public:
+  __device__ HL_INLINE explicit StrayLanes(int count) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int bytes = count * static_cast<int>(sizeof(T)) - 4 * i;
+      selectors_[i] =
+          bytes >= 4 ? 0x3210 : (!is_16_bit_v<T> ? 0x7654 : (bytes > 0 ? 0x5410 : 0x5454));
+    }
+  }
+
+  __device__ HL_INLINE FullPack<T> replace(FullPack<T> pack) const {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      pack.words[i] =
+          __byte_perm(pack.words[i], pack.words[sizeof(T) == 8 ? i % 2 : 0], selectors_[i]);
+    }
+    return pack;
+  }
+
+ private:
+  uint32_t selectors_[4];
+};
+
+/// Stores `count` elements at any address.
+template <class T>
+__device__ HL_INLINE void store_unaligned(const FullPack<T>& pack, char* address, int count) {
+  constexpr int kWidth = kPackBytes / sizeof(T);
+  const auto lanes = detail::bit_cast<Values<T, kWidth>>(pack);
+  auto* elements = reinterpret_cast<T*>(address);
+  if (!is_16_bit_v<T> || count < kWidth) {
+#pragma unroll
+    for (int lane = 0; lane < kWidth; ++lane) {
+      if (lane < count) elements[lane] = lanes.at[lane];
+    }
+    return;
+  }
+  const int odd = static_cast<int>(reinterpret_cast<uintptr_t>(address) & 2);
+  auto* words = reinterpret_cast<uint32_t*>(address + odd);
+#pragma unroll
+  for (int i = 0; i < 3; ++i) words[i] = __funnelshift_r(pack.words[i], pack.words[i + 1], odd * 8);
+  if (odd == 0) words[3] = pack.words[3];
+  if (odd != 0) elements[0] = lanes.at[0];
+  if (odd != 0) elements[kWidth - 1] = lanes.at[kWidth - 1];
+}
+
+/// The address of an element; a broadcast column has only one.
+template <class T>
+__device__ HL_INLINE char* address_of(const RowMapOperand& operand, uint32_t row, uint32_t col) {
+  return const_cast<char*>(operand.data) + row * operand.row_step +
+         uint64_t{operand.route == Route::repeated ? 0 : col} * sizeof(T);
+}
+
+/// For an operand with one value a row, of type T or, if that has 16 bits, float.
+template <class T>
+__device__ HL_INLINE compute_t<T> load_row_value(const RowMapOperand& operand, uint32_t row) {
+  const char* address = operand.data + row * operand.row_step;
+  if (is_16_bit_v<T> && operand.element_size == sizeof(T))
+    return *reinterpret_cast<const T*>(address);
+  return *reinterpret_cast<const compute_t<T>*>(address);
+}
+
+template <class T>
+__device__ HL_INLINE void store_row_value(const RowMapOperand& operand, uint32_t row,
+                                          compute_t<T> value) {
+  char* address = const_cast<char*>(operand.data) + row * operand.row_step;
+  if (is_16_bit_v<T> && operand.element_size == sizeof(T)) {
+    *reinterpret_cast<T*>(address) = value;
+  } else {
+    *reinterpret_cast<compute_t<T>*>(address) = value;
+  }
+}
+
+__device__ HL_INLINE void check_label(const RowMapShape& shape, int label, uint32_t row) {
+  if (!detail::is_bad_label(label, shape.cols, shape.ignored_label)) return;
+  // One store, so that the value and the row are the same thread's.
+  reinterpret_cast<uint2*>(shape.fault)[1] = {static_cast<uint32_t>(label), row};
+  *shape.fault = shape.label_fault;
+}
+
+/// Consecutive elements of an output, which a team of threads gathers in shared memory.
+template <class T>
+struct StagedRun {
+  char* first;
+  uint32_t staged;  // As far into a pack of shared memory.
+  uint32_t own;     // Where this thread's row starts there.
+  uint32_t first_row;
+  int most_rows;
+  uint32_t team;
+  uint32_t member;
+
+  /// For a thread of `row`, which may be past the last, and a run that starts at `col`.
+  __device__ HL_INLINE static StagedRun of(const RowMapShape& shape, const RowMapOperand& operand,
+                                           uint32_t row, uint32_t col) {
+    const int log_team = operand.route == Route::staged_warp ? 5 : shape.log_team;
+    const uint32_t most_rows = 1U << (log_team - shape.log_team);
+    const uint32_t team = 1U << log_team;
+    const uint32_t first_row = row & -most_rows;
+    char* first = address_of<T>(operand, first_row, col);
+    const uint32_t staged = operand.shared + (threadIdx.x >> log_team) * operand.pitch +
+                            static_cast<uint32_t>(reinterpret_cast<uintptr_t>(first)) % kPackBytes;
+    return {first,
+            staged,
+            staged + (row - first_row) * shape.cols * static_cast<uint32_t>(sizeof(T)),
+            first_row,
+            static_cast<int>(most_rows),
+            team,
+            threadIdx.x & (team - 1)};
+  }
+
+  /// Called by a warp whose rows each have `row_bytes` in their runs.
+  __device__ HL_INLINE void copy_out(const RowMapShape& shape, int row_bytes) const {
+    const int rows = ::min(static_cast<int>(shape.rows - first_row), most_rows);
+    const uint32_t bytes = ::max(rows, 0) * row_bytes;
+    const uint32_t head = ::min(-staged % kPackBytes, bytes);
+    const uint32_t body = (bytes - head) / kPackBytes * kPackBytes;
+    const char* from = shared_memory() + staged;
+    __syncwarp();
+#pragma unroll 1
+    for (uint32_t at = head + member * kPackBytes; at < head + body; at += team * kPackBytes) {
+      FullPack<T>::load(from + at).store(first + at);
+    }
+#pragma unroll 1
+    for (uint32_t edge = member * sizeof(T); edge < bytes - body; edge += team * sizeof(T)) {
+      const uint32_t at = edge < head ? edge : edge + body;
+      *reinterpret_cast<T*>(first + at) = *reinterpret_cast<const T*>(from + at);
+    }
+    __syncwarp();
+  }
+};
+
+}  // namespace hl::gpu
