@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from . import activations, pytorch, report
+from . import activations, pytorch, report, rows
 from .cells import DEFAULTS
 from .native import run_program
 from .reference import reference_of
@@ -18,11 +18,16 @@ NATIVE_PEERS = {"cpu": "eigen", "cuda": "cub"}
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/compare", description=__doc__)
     parser.add_argument("--device", choices=list(DEFAULTS), help="default: cuda if there is one")
-    parser.add_argument("--activations", action="store_true", help="time forward plus backward")
+    suite = parser.add_mutually_exclusive_group()
+    suite.add_argument("--activations", action="store_true", help="time forward plus backward")
+    suite.add_argument(
+        "--rows", action="store_true", help="time softmax, layer norm and cross-entropy"
+    )
     parser.add_argument(
         "--ops",
         help=f"any of {','.join(pytorch.FORMULAS)}; "
-        f"with --activations, of {','.join(activations.FORMULAS)}",
+        f"with --activations, of {','.join(activations.FORMULAS)}; "
+        f"with --rows, of {','.join(rows.FORMULAS)}",
     )
     parser.add_argument("--dtypes", help="floating types, as for hl_bench")
     parser.add_argument("--shapes", help="as for hl_bench")
@@ -34,8 +39,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("build/compare"), help="for the results")
     arguments = parser.parse_args()
     arguments.device = arguments.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    known = activations.FORMULAS if arguments.activations else pytorch.FORMULAS
-    if arguments.activations:
+    known = pytorch.FORMULAS
+    if arguments.activations or arguments.rows:
+        known = rows.FORMULAS if arguments.rows else activations.FORMULAS
         arguments.ops = arguments.ops or ",".join(known)
     for name, value in DEFAULTS[arguments.device].items():
         setattr(arguments, name, getattr(arguments, name) or value)
@@ -52,10 +58,12 @@ def compare(arguments: argparse.Namespace, threads: str) -> list[report.Row]:
     our_flags = flags | {"via": arguments.via}
     if arguments.activations:
         return activations.compare(arguments.programs, our_flags)
+    if arguments.rows:
+        return rows.compare(arguments.programs, our_flags)
     peer = NATIVE_PEERS[arguments.device]
     ours = run_program(arguments.programs / "hl_bench", our_flags)
     theirs = run_program(arguments.programs / f"hl_bench_{peer}", flags)
-    rows = []
+    table = []
     for cell, (timing, ceiling_us) in ours.items():
         timings = {
             "hl": timing,
@@ -64,22 +72,22 @@ def compare(arguments: argparse.Namespace, threads: str) -> list[report.Row]:
         }
         if cell in theirs:
             timings[peer] = theirs[cell][0]
-        rows.append(reference_of(cell).judge(timings, ceiling_us))
-    return rows
+        table.append(reference_of(cell).judge(timings, ceiling_us))
+    return table
 
 
 def main() -> None:
     arguments = parse_arguments()
     arguments.out.mkdir(parents=True, exist_ok=True)
     try:
-        rows = [row for count in arguments.threads.split(",") for row in compare(arguments, count)]
+        table = [row for count in arguments.threads.split(",") for row in compare(arguments, count)]
     except (subprocess.CalledProcessError, FileNotFoundError) as error:
         sys.exit(f"compare: {error}")
-    stem = arguments.device + "_activations" * arguments.activations
-    report.write_csv(rows, arguments.out / f"{stem}.csv")
-    report.draw_chart(rows, arguments.out / f"{stem}.svg")
-    print(f"\nPyTorch {torch.__version__}", report.summary(rows))
-    if wrong := [f"{name} on {row.cell.label}" for row in rows for name in row.wrong]:
+    stem = arguments.device + "_activations" * arguments.activations + "_rows" * arguments.rows
+    report.write_csv(table, arguments.out / f"{stem}.csv")
+    report.draw_chart(table, arguments.out / f"{stem}.svg")
+    print(f"\nPyTorch {torch.__version__}", report.summary(table))
+    if wrong := [f"{name} on {row.cell.label}" for row in table for name in row.wrong]:
         sys.exit("compare: results differ from float64: " + "; ".join(wrong))
     print(f"\nAll results agree with float64. The table and chart are in {arguments.out}.")
 

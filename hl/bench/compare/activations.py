@@ -1,6 +1,5 @@
 """Compares an activation's forward plus backward pass with PyTorch's, through autograd."""
 
-import ctypes
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from .cells import Cell, Timing, matrix, sample
 from .native import run_program
 from .reference import SAMPLES, Reference
 from .report import Row
-from .timing import Function, compiled, cpu_us, gpu_us
+from .timing import Function, compiled, keep_freed_memory, time_function
 
 # With the parameters that hl_bench gives them.
 CATALOGUE: dict[str, Function] = {
@@ -62,31 +61,12 @@ def gradient_of(formula: Function) -> Function:
     return both_passes
 
 
-def keep_freed_memory() -> None:
-    """Spares PyTorch's fresh outputs the page faults that hl's given ones do not have."""
-    trim_threshold, mmap_max = -1, -4
-    libc = ctypes.CDLL(None)
-    libc.mallopt(trim_threshold, -1)
-    libc.mallopt(mmap_max, 0)
-
-
-def time_pytorch(cell: Cell, formula: Function) -> Timing:
-    function = gradient_of(formula)
-    if cell.device == "cpu":
-        operands = inputs(cell)
-        us, result = cpu_us(lambda: function(*operands)), function(*operands)
-    else:
-        us, result = gpu_us(function, lambda: inputs(cell))
-    return Timing(us, sample(result, SAMPLES).tolist())
-
-
 def compare_cell(cell: Cell, ours: Timing, ceiling_us: float) -> Row:
     formula = FORMULAS[cell.op]
-    if cell.device == "cpu":
-        torch.set_num_threads(cell.threads)
-    timings = {"hl": ours, "eager": time_pytorch(cell, formula)}
+    timings = {"hl": ours, "eager": time_function(cell, gradient_of(formula), lambda: inputs(cell))}
     if cell.op in COMPOSED:
-        timings["compile"] = time_pytorch(cell, compiled(lambda x: formula(x)))
+        both_passes = gradient_of(compiled(lambda x: formula(x)))
+        timings["compile"] = time_function(cell, both_passes, lambda: inputs(cell))
     dy, x = (sample(operand, SAMPLES).double() for operand in inputs(cell))
     exact = gradient_of(formula)(dy, x)
     return Reference(cell, exact, exact.abs() + dy.abs()).judge(timings, ceiling_us)

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from .cells import Cell, Timing, inputs, sample
 from .reference import SAMPLES
-from .timing import Function, compiled, cpu_us, gpu_us
+from .timing import Function, compiled, cpu_us, time_function
 
 FORMULAS: dict[str, Function] = {
     "sigmoid": torch.sigmoid,
@@ -64,8 +64,7 @@ def time_on_cpu(cell: Cell, use_compiler: bool) -> Timing:
 def time_on_gpu(cell: Cell, use_compiler: bool) -> Timing:
     formula = FORMULAS[cell.op]
     function = compiled(lambda *given: formula(*given)) if use_compiler else formula
-    us, result = gpu_us(function, lambda: inputs(cell))
-    return Timing(us, sample(result, SAMPLES).tolist())
+    return time_function(cell, function, lambda: inputs(cell))
 
 
 def time_cell(cell: Cell, use_compiler: bool) -> Timing:

@@ -39,9 +39,12 @@ AXES = {"row_sum": 1, "row_dot": 1, "col_sum": 0, "all_sum": 0}
 
 
 class Reference:
-    def __init__(self, cell: Cell, exact: torch.Tensor, scale: torch.Tensor) -> None:
-        """`scale` is the size of the terms that make up each sampled result."""
+    def __init__(
+        self, cell: Cell, exact: torch.Tensor, scale: torch.Tensor, unit: float = 1
+    ) -> None:
+        """`scale` is the size of the terms behind each sampled result, and `unit` a usual one."""
         self.cell = cell
+        self.unit = unit
         self.exact = exact.cpu()
         self.scale = scale.cpu()
         self.epsilon: float = torch.finfo(getattr(torch, cell.dtype)).eps
@@ -56,8 +59,8 @@ class Reference:
 
     def agrees(self, samples: list[float]) -> bool:
         """Allows for rounding and cheap approximations, but not for another formula or layout."""
-        slack = 8 * self.epsilon * (self.exact.abs() + 1) + 64 * 2**-23 * self.scale
-        rounded_terms = 2 * self.epsilon * self.scale.sqrt()
+        slack = 8 * self.epsilon * (self.exact.abs() + self.unit) + 64 * 2**-23 * self.scale
+        rounded_terms = 2 * self.epsilon * (self.scale * self.unit).sqrt()
         return bool((self.distances(samples) <= slack + rounded_terms).all())
 
     def judge(self, timings: dict[str, Timing], ceiling_us: float) -> Row:

@@ -33,7 +33,8 @@ def grouped(rows: list[Row], key: Callable[[Cell], str]) -> dict[str, list[Row]]
 def setting(cell: Cell) -> str:
     threads = f", {cell.threads} thread{'s' * (cell.threads > 1)}" if cell.device == "cpu" else ""
     users = ", users' activations" if cell.op.startswith("user_") else ""
-    return f"{cell.device}, {cell.dtype}{threads}{users}"
+    gradients = ", gradients and losses" if cell.op.endswith(("_backward", "_entropy")) else ""
+    return f"{cell.device}, {cell.dtype}{threads}{users}{gradients}"
 
 
 def libraries(rows: list[Row]) -> list[str]:
