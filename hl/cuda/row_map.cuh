@@ -33,8 +33,10 @@ void launch_row_map(Program& program, const detail::RowMapLayout& layout, const 
   RowMapPlan plan = plan_row_map(layout, split, traits, device, args.operands);
   const Workspace space = lend_workspace(layout, plan, args.operands);
   args.shape = plan.shape;
-  launch(layout.function, split.one_pack ? pack_kernel<Program> : span_kernel<Program>, plan.grid,
-         program, args);
+  auto* kernel = span_kernel<Program>;
+  if (split.kernel == RowMapKernel::packs) kernel = pack_kernel<Program, false>;
+  if (split.kernel == RowMapKernel::aligned_packs) kernel = pack_kernel<Program, true>;
+  launch(layout.function, kernel, plan.grid, program, args);
   add_partial_sums(layout, plan, args.operands);
 }
 

@@ -10,9 +10,17 @@ inline constexpr int kMostThreads = 1024;
 /// The threads of the kernel with spans that must fit a multiprocessor, which caps their registers.
 HL_HOST_DEVICE constexpr int span_threads(bool has_sums) { return has_sums ? 512 : kMostThreads; }
 
-/// The blocks of the kernel with one pack a thread that must fit a multiprocessor at once.
-HL_HOST_DEVICE constexpr int pack_blocks(int operands) {
-  return operands <= 2 ? 4 : (operands <= 4 ? 3 : 2);
+// The same for the kernels with packs in registers, as the largest block and the number of those.
+HL_HOST_DEVICE constexpr int pack_threads(bool has_sums) { return has_sums ? 512 : kBlockThreads; }
+HL_HOST_DEVICE constexpr int pack_blocks(bool has_sums, int operands) {
+  if (has_sums) return 1;
+  return operands <= 2 ? 4 : (operands <= 5 ? 3 : 2);
+}
+
+/// The most in a thread's registers, of each operand.
+HL_HOST_DEVICE constexpr int packs_a_thread(bool aligned, int element_bytes, bool has_sums) {
+  if (aligned) return has_sums && element_bytes == 2 ? 2 : 4;
+  return element_bytes == 2 ? 1 : 2;
 }
 
 /// The arrays of states, one for each warp, with which shared memory begins.

@@ -101,29 +101,17 @@ __device__ HL_INLINE void prefetch_run([[maybe_unused]] const char* first,
 /// Makes a pack's lanes from `count` on repeat the first, so that a functor sees only values that
 /// the caller gave it.
 template <class T>
-class StrayLanes {
- public:
-  __device__ HL_INLINE explicit StrayLanes(int count) {
+__device__ HL_INLINE FullPack<T> without_strays(FullPack<T> pack, int count) {
+  const int bytes = count * static_cast<int>(sizeof(T));
+  const uint32_t first = is_16_bit_v<T> ? __byte_perm(pack.words[0], 0, 0x1010) : pack.words[0];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int bytes = count * static_cast<int>(sizeof(T)) - 4 * i;
-      selectors_[i] =
-          bytes >= 4 ? 0x3210 : (!is_16_bit_v<T> ? 0x7654 : (bytes > 0 ? 0x5410 : 0x5454));
-    }
+  for (int i = 0; i < 4; ++i) {
+    if (is_16_bit_v<T> && bytes == 4 * i + 2)
+      pack.words[i] = __byte_perm(pack.words[i], first, 0x5410);
+    if (i > 0 && bytes <= 4 * i) pack.words[i] = sizeof(T) == 8 ? pack.words[i % 2] : first;
   }
-
-  __device__ HL_INLINE FullPack<T> replace(FullPack<T> pack) const {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      pack.words[i] =
-          __byte_perm(pack.words[i], pack.words[sizeof(T) == 8 ? i % 2 : 0], selectors_[i]);
-    }
-    return pack;
-  }
-
- private:
-  uint32_t selectors_[4];
-};
+  return pack;
+}
 
 /// Stores `count` elements at any address.
 template <class T>

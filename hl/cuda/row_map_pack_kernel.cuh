@@ -1,6 +1,8 @@
-// The kernel that reduces each row and then maps it, for rows that are very short, or so few that
-// waiting is all that counts. A thread has one pack of a row, in registers. Its block's tiles lie
-// whole packs apart, so all that depends on alignment is worked out once.
+// The kernels that reduce each row and then map it with the row in registers, a few packs a thread.
+// They spend far less than the span kernel before the first element, which is what counts for short
+// rows and small matrices. One takes only whole, aligned packs. The other takes any: its block's
+// tiles lie whole packs apart, so all that depends on alignment is worked out once. There, the
+// store functor's inputs must be broadcast rows.
 #pragma once
 
 #include "hl/cuda/row_map_steps.cuh"
@@ -8,40 +10,38 @@
 
 namespace hl::gpu {
 
-template <class Program, class Indices = detail::Indices<Program::kCount>>
+template <class Program, bool Aligned, class Indices = detail::Indices<Program::kCount>>
 class PackMapper;
 
-template <class Program, int... I>
-class PackMapper<Program, stl::integer_sequence<int, I...>> {
+template <class Program, bool Aligned, int... I>
+class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
  public:
   __device__ HL_INLINE PackMapper(Program& program, const RowMapArgs<sizeof...(I)>& args)
       : program_(program),
         args_(args),
         shape_(args.shape),
         row_(blockIdx.x * shape_.tile_rows + (threadIdx.x >> shape_.log_lanes)),
-        own_col_((threadIdx.x & ((1U << shape_.log_lanes) - 1)) * kWidth),
-        count_(::min(static_cast<int>(shape_.cols - own_col_), kWidth)),
-        col_(count_ > 0 ? own_col_ : 0),
-        loaded_(::min(static_cast<int>(shape_.cols - col_), kWidth)),
-        span_col_(::min(own_col_ - own_col_ % (kWarpThreads * kWidth), shape_.cols)),
-        span_bytes_(::min(shape_.cols - span_col_, kWarpThreads * kWidth) * sizeof(T)),
-        strays_(loaded_),
+        span_col_(
+            ::min((threadIdx.x & ((1U << shape_.log_lanes) - 1)) / kWarpThreads * shape_.span_cols,
+                  shape_.cols)),
+        span_bytes_(::min(shape_.cols - span_col_, shape_.span_cols) * kSize),
+        first_at_((threadIdx.x & ((1U << shape_.log_team) - 1)) * kPackBytes),
         ports_{port_for<I>()...} {}
 
   __device__ HL_INLINE void run() {
     if (blockIdx.x < shape_.prefetching_slots) prefetch(0);
     wait_for_previous_kernel();
-    uint32_t tile = blockIdx.x * shape_.tile_rows;
-    load(true);
-    while (true) {
+    (load_once<I>(), ...);
+    for (uint32_t tile = blockIdx.x * shape_.tile_rows;;) {
+      load();
       if (shape_.lookahead != 0) prefetch(shape_.lookahead);
       map_tile();
       tile += shape_.slot_rows;
       if (tile >= shape_.rows) break;
       row_ += shape_.slot_rows;
       (advance<I>(), ...);
-      if (shape_.log_lanes > 5) __syncthreads();
-      load(false);
+      // With two steps, each one's barrier keeps the other's states until all have read them.
+      if (!Steps::kHasFirst && shape_.log_lanes > 5) __syncthreads();
     }
     (flush<I>(), ...);
   }
@@ -51,29 +51,62 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
   using Steps = typename Program::Steps;
   using Record = typename Program::Record;
   using RowUse = detail::RowUse;
-  static constexpr int kWidth = kPackBytes / sizeof(T);
+  static constexpr int kSize = sizeof(T);
+  static constexpr int kLogSize = kSize / 4 + 1;
+  static constexpr int kWidth = kPackBytes / kSize;
+  static constexpr int kPacks = packs_a_thread(Aligned, kSize, kHasSums<Program>);
   using Lanes = Values<compute_t<T>, kWidth>;
+  using Windows = Values<Window<T, kWidth, Aligned>, kPacks>;
 
   template <int Index>
   static constexpr RowUse kUse = Program::template kUse<Index>;
 
   // The compiler drops the members that an operand's use leaves alone.
   struct Port {
-    char* address;
-    int offset;  // Of the address within a pack.
-    FullPack<T> pack;
+    char* span;
+    int offset;  // Of the row within a pack.
+    FullPack<T> packs[kPacks];
     StagedRun<T> run;
-    Lanes sums;
+    Lanes sums[kPacks];
   };
+
+  __device__ HL_INLINE uint32_t row() const { return ::min(row_, shape_.rows - 1); }
+  __device__ HL_INLINE bool active() const { return row_ < shape_.rows; }
+
+  // Where pack k lies in the span, in bytes, and its elements: 0 or less if there is no such pack.
+  __device__ HL_INLINE int own_at(int k) const {
+    return first_at_ + (k * kPackBytes << shape_.log_team);
+  }
+  __device__ HL_INLINE int count(int k) const {
+    return ::min((span_bytes_ - own_at(k)) >> kLogSize, kWidth);
+  }
+  __device__ HL_INLINE bool exists(int k) const { return own_at(k) < span_bytes_ && active(); }
+
+  // The aligned kernel skips a pack that does not exist. The other works on the row's first
+  // instead: without branches, the compiler keeps values from one pass for the next.
+  __device__ HL_INLINE bool works_on(int k) const { return !Aligned || exists(k); }
+  __device__ HL_INLINE int at(int k) const {
+    return Aligned || own_at(k) < span_bytes_ ? own_at(k) : -static_cast<int>(span_col_ * kSize);
+  }
+  __device__ HL_INLINE int first_col(int k) const {
+    return static_cast<int>(span_col_) + (at(k) >> kLogSize);
+  }
+  __device__ HL_INLINE int loaded(int k) const {
+    return Aligned ? kWidth : ::min(static_cast<int>(shape_.cols) - first_col(k), kWidth);
+  }
+  __device__ HL_INLINE int col_of(int k, int lane) const {
+    return first_col(k) + (lane < loaded(k) ? lane : 0);
+  }
 
   template <int Index>
   __device__ HL_INLINE Port port_for() const {
     const RowMapOperand& operand = args_.operands[Index];
-    Port port{address_of<T>(operand, row_, col_)};
-    port.offset = static_cast<int>(reinterpret_cast<uintptr_t>(port.address) % kPackBytes);
-    if (kUse<Index> == RowUse::output && operand.route >= Route::staged_rows) {
+    Port port{const_cast<char*>(operand.data) + row_ * operand.row_step};
+    port.offset =
+        Aligned ? 0 : static_cast<int>(reinterpret_cast<uintptr_t>(port.span) % kPackBytes);
+    if (is_per_element(kUse<Index>)) port.span += span_col_ * kSize;
+    if (!Aligned && kUse<Index> == RowUse::output && operand.route >= Route::staged_rows) {
       port.run = StagedRun<T>::of(shape_, operand, row_, span_col_);
-      port.run.own += (col_ - span_col_) * sizeof(T);
     }
     return port;
   }
@@ -81,39 +114,89 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
   template <int Index>
   __device__ HL_INLINE void advance() {
     Port& port = ports_[Index];
-    port.address += args_.operands[Index].slot_step;
+    port.span += args_.operands[Index].slot_step;
     port.run.first += args_.operands[Index].slot_step;
     port.run.first_row += shape_.slot_rows;
   }
 
-  __device__ HL_INLINE uint32_t row() const { return ::min(row_, shape_.rows - 1); }
-  __device__ HL_INLINE bool active() const { return row_ < shape_.rows; }
-
   __device__ HL_INLINE void prefetch(uint32_t rows_ahead) const {
-    if (row_ + rows_ahead >= shape_.rows) return;
-    ((!is_written(kUse<I>) && args_.operands[I].row_step != 0
-          ? gpu::prefetch(ports_[I].address + rows_ahead * args_.operands[I].row_step)
-          : void()),
-     ...);
-  }
-
-  // All loads start before any is waited for. A broadcast row is loaded once.
-  __device__ HL_INLINE void load(bool first_tile) {
-    Window<T, kWidth> windows[sizeof...(I)] = {};
-    (start_load<I>(windows[I], first_tile), ...);
-    (finish_load<I>(windows[I], first_tile), ...);
+    if (row_ + rows_ahead < shape_.rows) (prefetch_operand<I>(rows_ahead), ...);
   }
 
   template <int Index>
-  __device__ HL_INLINE void start_load(Window<T, kWidth>& window, bool first_tile) {
+  __device__ HL_INLINE void prefetch_operand(uint32_t rows_ahead) const {
+    const RowMapOperand& operand = args_.operands[Index];
+    [[maybe_unused]] const char* span = ports_[Index].span + rows_ahead * operand.row_step;
+    if (operand.row_step == 0) return;
+    if constexpr (is_row_input(kUse<Index>)) {
+      gpu::prefetch(span);
+    } else if constexpr (kUse<Index> == RowUse::input && Index < Program::kLoadedEnd) {
+#pragma unroll
+      for (int k = 0; k < kPacks; ++k) {
+        if (own_at(k) < span_bytes_ && (Aligned || operand.route != Route::repeated))
+          gpu::prefetch(span + own_at(k));
+      }
+    }
+  }
+
+  // All of a tile's loads start before any is waited for.
+  __device__ HL_INLINE void load() {
+    Windows windows[sizeof...(I)];
+    ((loads_each_tile<I>() ? start_load<I>(windows[I]) : void()), ...);
+    ((loads_each_tile<I>() ? finish_load<I>(windows[I]) : void()), ...);
+  }
+
+  // Only a block that sums has enough tiles to repay asking which inputs are broadcast.
+  template <int Index>
+  __device__ HL_INLINE bool loads_each_tile() const {
+    if (kUse<Index> != RowUse::input) return true;
+    return Index < Program::kLoadedEnd && (!kHasSums<Program> || Index == Program::kOutputs ||
+                                           args_.operands[Index].row_step != 0);
+  }
+
+  // The aligned kernel saves registers by loading the store functor's inputs as it needs them.
+  template <int Index>
+  static constexpr bool kLoadsLate =
+      Aligned && kUse<Index> == RowUse::input && Index >= Program::kLoadedEnd;
+
+  template <int Index>
+  __device__ HL_INLINE void load_once() {
+    if constexpr (kLoadsLate<Index>) {
+      // Later blocks find a broadcast row in the cache.
+      if (args_.operands[Index].row_step == 0 && blockIdx.x >= shape_.prefetching_slots) return;
+#pragma unroll
+      for (int k = 0; k < kPacks; ++k) {
+        if (exists(k)) prefetch_to_l1(ports_[Index].span + own_at(k));
+      }
+    } else if (!loads_each_tile<Index>()) {
+      Windows windows;
+      start_load<Index>(windows);
+      finish_load<Index>(windows);
+    }
+  }
+
+  template <int Index>
+  __device__ HL_INLINE void load_late([[maybe_unused]] int k) {
+    if constexpr (kLoadsLate<Index>)
+      ports_[Index].packs[k] = FullPack<T>::load(ports_[Index].span + own_at(k));
+  }
+
+  template <int Index>
+  __device__ HL_INLINE void start_load(Windows& windows) {
     const RowMapOperand& operand = args_.operands[Index];
     if constexpr (kUse<Index> == RowUse::input) {
-      const Port& port = ports_[Index];
-      if (operand.row_step == 0 && !first_tile) return;
-      if (active() && fits_windows(operand, port.address, port.address)) {
-        window.load(port.address, kWidth, port.offset);
-      } else {
-        window.set(load_singly<T>(operand, address_of<T>(operand, row(), col_), loaded_));
+      Port& port = ports_[Index];
+#pragma unroll
+      for (int k = 0; k < kPacks; ++k) {
+        const char* address = port.span + at(k);
+        if (Aligned) {
+          if (exists(k)) port.packs[k] = FullPack<T>::load(address);
+        } else if (active() && fits_windows(operand, address, address)) {
+          windows.at[k].load(address, kWidth, port.offset);
+        } else {
+          windows.at[k].set(
+              load_singly<T>(operand, address_of<T>(operand, row(), first_col(k)), loaded(k)));
+        }
       }
     } else if constexpr (is_row_input(kUse<Index>)) {
       detail::field<Index>(of_row_) =
@@ -122,64 +205,80 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
   }
 
   template <int Index>
-  __device__ HL_INLINE void finish_load(const Window<T, kWidth>& window, bool first_tile) {
-    if constexpr (kUse<Index> == RowUse::input) {
-      if (args_.operands[Index].row_step == 0 && !first_tile) return;
-      ports_[Index].pack = strays_.replace(window.get());
+  __device__ HL_INLINE void finish_load(const Windows& windows) {
+    if constexpr (kUse<Index> == RowUse::input && !Aligned) {
+#pragma unroll
+      for (int k = 0; k < kPacks; ++k) {
+        ports_[Index].packs[k] = without_strays(windows.at[k].get(), loaded(k));
+      }
     } else if constexpr (kUse<Index> == RowUse::labels) {
-      if (own_col_ == 0) check_label(shape_, detail::field<Index>(of_row_), row());
+      if (span_col_ == 0 && first_at_ == 0)
+        check_label(shape_, detail::field<Index>(of_row_), row());
     }
+  }
+
+  __device__ HL_INLINE Record record_at(int k, int lane) const {
+    Record record = of_row_;
+    (read<I>(record, k, lane), ...);
+    return record;
   }
 
   template <int Index>
-  __device__ HL_INLINE void read(Record& record, int lane) const {
-    if constexpr (kUse<Index> == RowUse::input) {
-      detail::field<Index>(record) = ports_[Index].pack.widen().at[lane];
-    }
+  __device__ HL_INLINE void read(Record& record, int k, int lane) const {
+    if constexpr (kUse<Index> == RowUse::input)
+      detail::field<Index>(record) = ports_[Index].packs[k].widen().at[lane];
   }
 
-  __device__ HL_INLINE int col_of(int lane) const {
-    return static_cast<int>(col_) + (lane < loaded_ ? lane : 0);
-  }
-
-  template <int Array, class A>
-  __device__ HL_INLINE auto reduce(A& step, const typename A::Value (&values)[kWidth]) {
-    auto state = step.init();
+  // Without a `first_result`, A is the first step. The order of additions is the span kernel's.
+  template <int Array, class A, class... Result>
+  __device__ HL_INLINE auto reduce(A& step, Values<typename A::Value, kWidth>* values,
+                                   Result... first_result) {
+    auto total = step.init();
 #pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) {
-      const auto next = step.add_value(state, col_of(lane), values[lane]);
-      if (lane < count_) state = next;
+    for (int k = 0; k < kPacks; ++k) {
+      if (!works_on(k)) continue;
+      auto state = step.init();
+#pragma unroll
+      for (int lane = 0; lane < kWidth; ++lane) {
+        values[k].at[lane] =
+            program_.value_after(record_at(k, lane), row(), col_of(k, lane), first_result...);
+        const auto next = step.add_value(state, col_of(k, lane), values[k].at[lane]);
+        if (Aligned || lane < count(k)) state = next;
+      }
+      total = !Aligned && k == 0 ? state : step.merge(total, state);
     }
-    state =
-        Exchange<Steps>(shape_).template share_in_block<Array>(step, state, 1 << shape_.log_lanes);
-    return step.finish(state, static_cast<int>(shape_.cols));
+    total =
+        Exchange<Steps>(shape_).template share_in_block<Array>(step, total, 1 << shape_.log_lanes);
+    return step.finish(total, static_cast<int>(shape_.cols));
   }
 
   __device__ HL_INLINE void map_tile() {
-    // Comparing with it again costs less than keeping each lane's answer.
-    asm volatile("" : "+r"(count_));
-    Steps& steps = program_.steps;
-    Record records[kWidth];
-    typename Steps::First::Value loaded[kWidth];
-#pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) {
-      records[lane] = of_row_;
-      (read<I>(records[lane], lane), ...);
-      loaded[lane] = program_.value_after(records[lane], row(), col_of(lane));
-    }
     typename Steps::First::Result first{};
-    if constexpr (Steps::kHasFirst) first = reduce<0>(steps.first, loaded);
-    typename Steps::Second::Value values[kWidth];
+    Values<typename Steps::First::Value, kWidth> loaded_values[kPacks];
+    Values<typename Steps::Second::Value, kWidth> values[kPacks];
+    if constexpr (Steps::kHasFirst) first = reduce<0>(program_.steps.first, loaded_values);
+    const auto second = reduce<1>(program_.steps.second, values, first);
 #pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) values[lane] = steps.first.map(loaded[lane], first);
-    const auto second = reduce<1>(steps.second, values);
+    for (int k = 0; k < kPacks; ++k) {
+      if (!exists(k)) continue;
+      (load_late<I>(k), ...);
+      Record records[kWidth];
 #pragma unroll
-    for (int lane = 0; lane < kWidth; ++lane) program_.store(records[lane], values[lane], second);
-    (put<I>(records), ...);
+      for (int lane = 0; lane < kWidth; ++lane) {
+        records[lane] = record_at(k, lane);
+        if constexpr (Aligned) {
+          program_.map(records[lane], row(), col_of(k, lane), first, second);
+        } else {
+          program_.store(records[lane], values[k].at[lane], second);
+        }
+      }
+      (put<I>(records, k), ...);
+    }
+    (end_tile<I>(), ...);
   }
 
   template <int Index>
-  __device__ HL_INLINE void put(Record* records) {
+  __device__ HL_INLINE void put(Record* records, int k) {
     const RowMapOperand& operand = args_.operands[Index];
     Port& port = ports_[Index];
     if constexpr (kUse<Index> == RowUse::output) {
@@ -188,23 +287,29 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
       for (int lane = 0; lane < kWidth; ++lane)
         values.at[lane] = detail::field<Index>(records[lane]);
       const auto pack = FullPack<T>::narrow(values);
-      if (operand.route >= Route::staged_rows) {
-        store_unaligned(pack, shared_memory() + port.run.own, count_);
-        port.run.copy_out(shape_, span_bytes_);
-      } else if (active() && operand.route == Route::aligned && count_ == kWidth) {
-        pack.store(port.address);
-      } else if (active()) {
-        store_unaligned(pack, port.address, count_);
+      if (!Aligned && operand.route >= Route::staged_rows) {
+        store_unaligned(pack, shared_memory() + port.run.own + own_at(k), count(k));
+      } else if (Aligned || (operand.route == Route::aligned && count(k) == kWidth)) {
+        pack.store(port.span + own_at(k));
+      } else {
+        store_unaligned(pack, port.span + own_at(k), count(k));
       }
     } else if constexpr (kUse<Index> == RowUse::column_sums) {
 #pragma unroll
-      for (int lane = 0; lane < kWidth; ++lane) {
-        if (active()) port.sums.at[lane] += detail::field<Index>(records[lane]);
-      }
+      for (int lane = 0; lane < kWidth; ++lane)
+        port.sums[k].at[lane] += detail::field<Index>(records[lane]);
     } else if constexpr (kUse<Index> == RowUse::row_output) {
-      if (!active() || own_col_ != 0) return;
+      if (k != 0 || span_col_ != 0 || first_at_ != 0) return;
       store_row_value<typename Program::template Stored<Index>>(operand, row_,
                                                                 detail::field<Index>(records[0]));
+    }
+  }
+
+  template <int Index>
+  __device__ HL_INLINE void end_tile() const {
+    if constexpr (kUse<Index> == RowUse::output && !Aligned) {
+      if (args_.operands[Index].route >= Route::staged_rows)
+        ports_[Index].run.copy_out(shape_, span_bytes_);
     }
   }
 
@@ -212,7 +317,10 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
   __device__ HL_INLINE void flush() const {
     if constexpr (kUse<Index> == RowUse::column_sums) {
       const TeamSums<T> sums(shape_, args_.operands[Index]);
-      if (count_ > 0) sums.set((col_ - span_col_) * sizeof(T), ports_[Index].sums);
+#pragma unroll
+      for (int k = 0; k < kPacks; ++k) {
+        if (own_at(k) < span_bytes_) sums.set(own_at(k), ports_[Index].sums[k]);
+      }
       sums.flush(blockIdx.x, span_col_, span_bytes_, false);
     }
   }
@@ -220,22 +328,19 @@ class PackMapper<Program, stl::integer_sequence<int, I...>> {
   Program& program_;
   const RowMapArgs<sizeof...(I)>& args_;
   const RowMapShape& shape_;
-  uint32_t row_;  // One past the last repeats that, and stores nothing.
-  const uint32_t own_col_;
-  int count_;           // If 0 or less, the thread repeats the row's first pack,
-  const uint32_t col_;  // which starts here
-  const int loaded_;    // and is this long.
+  uint32_t row_;  // One past the last stores nothing.
   const uint32_t span_col_;
   const int span_bytes_;
-  const StrayLanes<T> strays_;
+  const int first_at_;
   Port ports_[sizeof...(I)];
   Record of_row_{};  // The operands that have one value a row.
 };
 
-template <class Program>
-__global__ void __launch_bounds__(kBlockThreads, pack_blocks(Program::kCount))
+template <class Program, bool Aligned>
+__global__ void __launch_bounds__(pack_threads(kHasSums<Program>),
+                                  pack_blocks(kHasSums<Program>, Program::kCount))
     pack_kernel(Program program, const __grid_constant__ RowMapArgs<Program::kCount> args) {
-  PackMapper<Program>(program, args).run();
+  PackMapper<Program, Aligned>(program, args).run();
 }
 
 }  // namespace hl::gpu

@@ -49,7 +49,7 @@ int64_t share_out_memory(const RowMapLayout& layout, const RowSplit& split,
       give(operand,
            pitch_for(split.span_packs * layout.compute_size() / layout.element_size(), team),
            split.threads / team);
-    } else if (layout.uses[i] == RowUse::input && !split.one_pack &&
+    } else if (layout.uses[i] == RowUse::input && split.kernel == RowMapKernel::spans &&
                (i < layout.loaded_end || split.holds_all || operand.route != Route::aligned)) {
       // A spare pack comes first, so that an output can take the place of what has been read.
       give(operand, pitch_for(split.span_packs + 1, team),
@@ -107,14 +107,19 @@ int64_t describe_operands(const RowMapLayout& layout, const RowSplit& split,
 
 int64_t resident_blocks(const RowMapLayout& layout, const RowSplit& split, int64_t shared_bytes,
                         const DeviceFacts& device) {
-  const int64_t threads = split.one_pack ? kBlockThreads * pack_blocks(layout.count)
-                                         : span_threads(layout.how_many(RowUse::column_sums) > 0);
+  const int64_t threads = resident_threads(layout, split.kernel);
   const int64_t by_memory = (device.shared_bytes_per_block + kReservedSharedBytes) /
                             (round_up(shared_bytes, 256) + kReservedSharedBytes);
   return device.multiprocessors * std::min(by_memory, threads / split.threads);
 }
 
 }  // namespace
+
+int64_t resident_threads(const RowMapLayout& layout, RowMapKernel kernel) {
+  const bool has_sums = layout.how_many(RowUse::column_sums) > 0;
+  if (kernel == RowMapKernel::spans) return span_threads(has_sums);
+  return int64_t{pack_threads(has_sums)} * pack_blocks(has_sums, layout.count);
+}
 
 int64_t resident_tiles(const RowMapLayout& layout, const RowSplit& split,
                        const RowMapTraits& traits, const DeviceFacts& device) {
@@ -154,7 +159,7 @@ RowMapPlan plan_row_map(const RowMapLayout& layout, const RowSplit& split,
   shape.prefetching_slots = narrow(resident_blocks(layout, split, shared_bytes, device) / parts);
   plan.grid = {narrow(parts), narrow(split.slots), narrow(split.threads), narrow(shared_bytes),
                shape.together};
-  if (split.one_pack) std::swap(plan.grid.blocks, plan.grid.parts);
+  if (split.kernel != RowMapKernel::spans) std::swap(plan.grid.blocks, plan.grid.parts);
   plan.partial_rows = split.slots;
   plan.partial_row_bytes = round_up(layout.cols, width) * layout.compute_size();
   for (int i = 0; i < layout.count; ++i) {

@@ -16,6 +16,8 @@ struct RowMapTraits {
   bool has_clusters;
 };
 
+enum class RowMapKernel { aligned_packs, packs, spans };
+
 /// How the work is shared out. It fixes the order of additions.
 struct RowSplit {
   int64_t lanes;
@@ -25,7 +27,7 @@ struct RowSplit {
   Together together;
   int64_t slots;  // The tiles in the grid at first; blocks loop over the rest.
   int64_t lookahead_tiles;
-  bool one_pack;   // Each thread has one pack of a row, in registers.
+  RowMapKernel kernel;
   bool holds_all;  // Inputs that only the store functor reads are in shared memory too.
 };
 
@@ -33,6 +35,9 @@ struct RowSplit {
 /// for which shared memory then has no room.
 HL_API RowSplit split_rows(const detail::RowMapLayout& layout, const RowMapTraits& traits,
                            const DeviceFacts& device);
+
+/// The threads that a multiprocessor has registers for, at the least.
+int64_t resident_threads(const detail::RowMapLayout& layout, RowMapKernel kernel);
 
 /// The tiles that can be under way at once, at the least; 0 if the split cannot run.
 HL_API int64_t resident_tiles(const detail::RowMapLayout& layout, const RowSplit& split,

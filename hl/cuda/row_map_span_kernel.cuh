@@ -73,9 +73,9 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
   static constexpr int kSize = sizeof(T);
   static constexpr int kWidth = kPackBytes / kSize;
   static constexpr bool kMapsEveryElement =
-      Program::template kHas<RowUse::output> || Program::template kHas<RowUse::column_sums>;
+      Program::template kHas<RowUse::output> || kHasSums<Program>;
   // Sums fill shared memory with few threads, each of which must then have more under way.
-  static constexpr int kUnroll = Program::template kHas<RowUse::column_sums> ? 2 : 1;
+  static constexpr int kUnroll = kHasSums<Program> ? 2 : 1;
 
   template <int Index>
   static constexpr RowUse kUse = Program::template kUse<Index>;
@@ -345,8 +345,7 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
 };
 
 template <class Program>
-__global__ void __launch_bounds__(span_threads(Program::template kHas<detail::RowUse::column_sums>),
-                                  1)
+__global__ void __launch_bounds__(span_threads(kHasSums<Program>), 1)
     span_kernel(Program program, const __grid_constant__ RowMapArgs<Program::kCount> args) {
   require_device_program(program, typename Program::Outputs{}, typename Program::LoadedInputs{},
                          typename Program::OtherInputs{});

@@ -1,11 +1,13 @@
 // Chooses how the rows are shared out, for the kernels that reduce each row and then map it:
-//   one pack  a row of a pack or two, or any rows that the device holds at once;
-//   block     a row that fits a block's share of shared memory, with several if it is short;
-//   cluster   a row that fits a few blocks' shares;
-//   grid      a longer one, in chunks if even the whole device cannot hold it.
+//   registers  rows of whole packs that a block holds, the shortest rows, and small matrices;
+//   block      a row that fits a block's share of shared memory, with several if it is short;
+//   cluster    a row that fits a few blocks' shares;
+//   grid       a longer one, in chunks if the whole device does not hold a few.
 
 #include <algorithm>
+#include <optional>
 
+#include "hl/cuda/alignment.h"
 #include "hl/cuda/row_map_plan.h"
 #include "hl/cuda/tuning.h"
 #include "hl/runtime/gpu_workspace.h"
@@ -13,6 +15,7 @@
 namespace hl::gpu {
 namespace {
 
+using detail::ApplyOperand;
 using detail::ceil_div;
 using detail::round_up;
 using detail::RowMapLayout;
@@ -21,60 +24,78 @@ using detail::RowUse;
 // Spans start on lines of this many packs, if the rows do.
 constexpr int64_t kLinePacks = 8;
 
+// Whether rule(operand) holds for each operand that has a value for each element.
+template <class Rule>
+bool all_matrices(const RowMapLayout& layout, Rule rule) {
+  for (int i = 0; i < layout.count; ++i) {
+    if (is_per_element(layout.uses[i]) && !rule(layout.operands[i])) return false;
+  }
+  return true;
+}
+
+// Looks at shapes and strides, but at no address.
 class Splitter {
  public:
+  // The `roomy` split leaves room for every input in shared memory, however it is aligned.
   Splitter(const RowMapLayout& layout, const RowMapTraits& traits, const DeviceFacts& device,
-           bool holds_all)
+           bool roomy)
       : layout_(layout),
         traits_(traits),
         device_(device),
-        holds_all_(holds_all),
+        roomy_(roomy),
         width_(kPackBytes / layout.element_size()),
         packs_(ceil_div(layout.cols, width_)),
-        has_sums_(layout.how_many(RowUse::column_sums) > 0) {
-    const int64_t share =
-        (device.shared_bytes_per_block + kReservedSharedBytes) / tuning::span_blocks(has_sums_) -
-        2 * kReservedSharedBytes -
-        kExchangeArrays * (kBlockThreads / kWarpThreads) * int64_t{traits.summary_bytes};
-    block_packs_ = std::max<int64_t>(share / bytes_a_pack(), kWarpThreads);
+        has_sums_(layout.how_many(RowUse::column_sums) > 0),
+        share_((device.shared_bytes_per_block + kReservedSharedBytes) /
+                   tuning::span_blocks(has_sums_) -
+               2 * kReservedSharedBytes -
+               kExchangeArrays * (kBlockThreads / kWarpThreads) * int64_t{traits.summary_bytes}) {
+    count_bytes();
+    block_packs_ = std::max<int64_t>(share_ / (row_bytes_ + broadcast_bytes_), kWarpThreads);
     while (most_threads_ > kWarpThreads && 3 * most_threads_ > block_packs_) most_threads_ /= 2;
   }
 
   RowSplit split() const {
-    int64_t lanes = 1;
-    while (lanes < packs_) lanes *= 2;
-    const bool few = layout_.rows * lanes <= device_.resident_threads() && lanes <= most_threads_;
-    if (packs_ <= tuning::kOnePackRowPacks || few) return with_slots(one_pack(lanes));
+    if (const std::optional<RowSplit> held = in_registers()) return with_slots(*held);
     const int64_t busy_parts = std::min(device_.multiprocessors / layout_.rows,
                                         packs_ / (most_threads_ * tuning::kLeastSpanRounds));
-    const int64_t parts = ceil_div(packs_, usable_packs());
-    if (traits_.has_clusters && parts <= kMostClusterBlocks && (parts <= 2 || !has_sums_) &&
-        std::max(parts, busy_parts) > 1) {
+    const int64_t parts = ceil_div(packs_, most_piece_packs());
+    // Blocks that sum must all be resident to pay, and a GPU need not have room for that many
+    // clusters.
+    const int64_t most_parts = has_sums_ ? 2 : kMostClusterBlocks * tuning::kClusterQuarters / 4;
+    if (traits_.has_clusters && parts <= most_parts && std::max(parts, busy_parts) > 1) {
       return with_slots(
-          in_parts(std::clamp(busy_parts, parts, kMostClusterBlocks), Together::cluster));
+          in_parts(std::min(std::max(parts, busy_parts), kMostClusterBlocks), Together::cluster));
     }
     return parts == 1 ? with_slots(in_block()) : over_grid(parts, busy_parts);
   }
 
  private:
-  // The shared memory for a pack of each operand that the shape puts there.
-  int64_t bytes_a_pack() const {
-    int64_t held = 0;
-    int64_t outputs = 0;
-    for (int i = 0; i < layout_.count; ++i) {
-      const detail::ApplyOperand& operand = layout_.operands[i];
-      const bool uneven = operand.col_step == 0 || operand.row_step % width_ != 0;
-      if (layout_.uses[i] == RowUse::input)
-        held += i < layout_.loaded_end || holds_all_ || uneven ? 1 : 0;
-      if (layout_.uses[i] == RowUse::output) outputs += uneven ? 1 : 0;
-    }
-    // One output takes the place of an input.
-    return (held + std::max<int64_t>(outputs - 1, 0)) * kPackBytes +
-           layout_.how_many(RowUse::column_sums) * width_ * layout_.compute_size();
+  bool is_even(const ApplyOperand& operand) const {
+    return operand.col_step != 0 && operand.row_step % width_ == 0;
   }
 
-  // The most in a piece: each warp's span is whole lines, and has a spare pack.
-  int64_t usable_packs() const {
+  bool is_busy(int64_t lanes) const {
+    return layout_.rows * lanes >= device_.resident_threads() / tuning::kBusyRowMapShare;
+  }
+
+  void count_bytes() {
+    int64_t staged = 0;
+    for (int i = 0; i < layout_.count; ++i) {
+      const ApplyOperand& operand = layout_.operands[i];
+      if (layout_.uses[i] == RowUse::input &&
+          (i < layout_.loaded_end || roomy_ || !is_even(operand))) {
+        (operand.row_step == 0 ? broadcast_bytes_ : row_bytes_) += kPackBytes;
+      }
+      if (layout_.uses[i] == RowUse::output && !is_even(operand)) staged += kPackBytes;
+    }
+    // One output takes the place of an input.
+    row_bytes_ += std::max<int64_t>(staged - kPackBytes, 0) +
+                  layout_.how_many(RowUse::column_sums) * width_ * layout_.compute_size();
+  }
+
+  // Each warp's span is whole lines, and has a spare pack.
+  int64_t most_piece_packs() const {
     const int64_t warps = most_threads_ / kWarpThreads;
     return (block_packs_ / warps - 1) / kLinePacks * kLinePacks * warps;
   }
@@ -82,37 +103,47 @@ class Splitter {
   RowSplit shared_by(int64_t lanes, int64_t threads, int64_t pieces, Together together) const {
     const int64_t spans = pieces * std::max<int64_t>(lanes / kWarpThreads, 1);
     const int64_t span_packs = spans == 1 ? packs_ : round_up(ceil_div(packs_, spans), kLinePacks);
-    return {lanes, threads, span_packs, 1, together, 1, 0, false, holds_all_};
+    return {lanes, threads, span_packs, 1, together, 1, 0, RowMapKernel::spans, roomy_};
   }
 
-  RowSplit one_pack(int64_t lanes) const {
-    const int64_t threads =
-        std::min(has_sums_ ? kBlockThreads : tuning::kRowMapThreads, most_threads_);
-    return {lanes,
-            std::max(lanes, threads),
-            std::min<int64_t>(lanes, kWarpThreads),
-            1,
-            Together::block,
-            1,
-            0,
-            true,
-            false};
+  std::optional<RowSplit> in_registers() const {
+    const bool even =
+        layout_.cols % width_ == 0 &&
+        all_matrices(layout_, [&](const ApplyOperand& operand) { return is_even(operand); });
+    const int64_t held = packs_a_thread(even, layout_.element_size(), has_sums_);
+    const int64_t most_threads = pack_threads(has_sums_);
+    if (roomy_ || packs_ > most_threads * held) return {};
+    for (int i = layout_.loaded_end; i < layout_.count && !even; ++i) {
+      if (layout_.uses[i] == RowUse::input && layout_.operands[i].row_step != 0) return {};
+    }
+    int64_t lanes = even ? std::min(tuning::kLeastAlignedLanes, packs_) : 1;
+    while (lanes * held < packs_ || (lanes < std::min(packs_, most_threads) && !is_busy(lanes)))
+      lanes *= 2;
+    if (!even && packs_ > held &&
+        layout_.rows * lanes > device_.resident_threads() / tuning::kUnalignedPacksShare)
+      return {};
+    const int64_t threads = has_sums_ && is_busy(lanes) ? kBlockThreads : tuning::kPackThreads;
+    RowSplit split = shared_by(lanes, std::max(lanes, threads), 1, Together::block);
+    split.kernel = even ? RowMapKernel::aligned_packs : RowMapKernel::packs;
+    return split;
   }
 
   RowSplit in_block() const {
-    const int64_t whole_packs = layout_.cols / width_;
-    const int64_t rounds =
-        std::clamp<int64_t>(block_packs_ / most_threads_ - 2, 1, tuning::span_rounds(whole_packs));
+    // The elements after the last whole pack take no round of their own, but they do take memory.
+    const int64_t packs = has_sums_ && packs_ < kLinePacks ? packs_ : layout_.cols / width_;
+    const int64_t rounds = tuning::span_rounds(packs, has_sums_);
     int64_t lanes = 1;
-    for (; lanes < most_threads_; lanes *= 2) {
-      const bool busy =
-          layout_.rows * lanes >= device_.resident_threads() / tuning::kBusyRowMapShare;
-      if (lanes * (busy ? rounds : std::min(rounds, tuning::kLeastSpanRounds)) >= whole_packs)
-        break;
-    }
-    const int64_t least_threads =
-        has_sums_ ? kBlockThreads : (lanes > kWarpThreads ? lanes : tuning::kRowMapThreads);
-    return shared_by(lanes, std::clamp(least_threads, lanes, most_threads_), 1, Together::block);
+    while (lanes < most_threads_ &&
+           lanes * (is_busy(lanes) ? rounds : tuning::kLeastSpanRounds) < packs)
+      lanes *= 2;
+    RowSplit split =
+        shared_by(lanes,
+                  has_sums_ || lanes < kWarpThreads ? kBlockThreads
+                                                    : std::max<int64_t>(lanes, 2 * kWarpThreads),
+                  1, Together::block);
+    while (split.threads > std::max<int64_t>(lanes, kWarpThreads) && shared_bytes(split) > share_)
+      split.threads /= 2;
+    return split;
   }
 
   RowSplit in_parts(int64_t parts, Together together) const {
@@ -120,71 +151,92 @@ class Splitter {
   }
 
   // All blocks must be resident, so each loops over tiles.
-  RowSplit over_grid(int64_t parts, int64_t busy_parts) const {
+  RowSplit over_grid(int64_t least_parts, int64_t busy_parts) const {
     const int64_t tile_rows =
         has_sums_ ? std::min(tuning::kChunkedSumRows, most_threads_ / kWarpThreads) : 1;
     const int64_t blocks = std::min(device_.multiprocessors * tuning::span_blocks(has_sums_),
                                     kPartialsBytes / (2 * tile_rows * traits_.summary_bytes));
-    if (parts <= blocks) {
-      RowSplit split = in_parts(std::max(parts, busy_parts), Together::grid);
-      split.slots =
-          ceil_div(layout_.rows, ceil_div(layout_.rows, blocks / std::max(parts, busy_parts)));
-      split.lookahead_tiles = split.slots;
+    const int64_t held_rows = blocks / least_parts;
+    const bool maps = has_sums_ || layout_.how_many(RowUse::output) > 0;
+    const int64_t wanted_rows = has_sums_ ? 1 : (maps ? tuning::kLeastGridRows : blocks);
+    if (held_rows >= std::min(layout_.rows, wanted_rows)) {
+      const int64_t slots = ceil_div(layout_.rows, ceil_div(layout_.rows, held_rows));
+      const int64_t parts = slots < layout_.rows
+                                ? blocks / slots
+                                : std::max(least_parts, std::min(busy_parts, blocks / slots));
+      RowSplit split = in_parts(parts, Together::grid);
+      split.slots = slots;
+      split.lookahead_tiles = has_sums_ ? slots : 0;
       return split;
     }
-    const int64_t slots = std::min(ceil_div(layout_.rows, tile_rows), has_sums_ ? 1 : blocks / 2);
-    const int64_t chunks = ceil_div(parts * tile_rows, blocks / slots);
-    RowSplit split = shared_by(most_threads_ / tile_rows, most_threads_, chunks * (blocks / slots),
-                               Together::grid);
+    const int64_t slots = has_sums_ ? 1 : ceil_div(layout_.rows, ceil_div(layout_.rows, blocks));
+    const int64_t parts = blocks / slots;
+    const int64_t piece_packs = std::min(most_piece_packs(), most_threads_ * tuning::kChunkRounds);
+    const int64_t chunks = ceil_div(ceil_div(packs_, piece_packs) * tile_rows, parts);
+    RowSplit split =
+        shared_by(most_threads_ / tile_rows, most_threads_, chunks * parts, Together::grid);
     split.chunks = chunks;
-    split.slots = split.lookahead_tiles = slots;
+    split.slots = slots;
+    split.lookahead_tiles = has_sums_ ? slots : 0;
     return split;
   }
 
   RowSplit with_slots(RowSplit split) const {
-    const int64_t tiles = ceil_div(layout_.rows, split.threads / split.lanes);
-    const int64_t wave = std::max<int64_t>(nominal_wave(split), 1);
+    const int64_t tile_rows = split.threads / split.lanes;
+    const int64_t tiles = ceil_div(layout_.rows, tile_rows);
+    const int64_t wave = tiles_at_once(split);
+    const bool unaligned_packs = split.kernel == RowMapKernel::packs;
     int64_t tiles_a_slot =
-        split.one_pack && tiles > tuning::kOnePackWaves * wave ? tuning::kOnePackTiles : 1;
+        unaligned_packs && tiles > tuning::kPackWaves * wave ? tuning::kPackTiles : 1;
     if (has_sums_) {
-      const int64_t least =
-          std::clamp<int64_t>(tiles / (2 * device_.multiprocessors), 1, tuning::kLeastSummedTiles);
+      const int64_t least = std::clamp<int64_t>(tiles / (2 * int64_t{device_.multiprocessors}), 1,
+                                                tuning::kLeastSummedTiles);
       const int64_t waves = ceil_div(tiles, wave * tuning::kMostSummedTiles);
       tiles_a_slot = std::max(ceil_div(tiles, waves * wave), least);
     }
+    // The span kernel must be able to take an aligned split's place.
+    if (!unaligned_packs) tiles_a_slot = std::max(tiles_a_slot, ceil_div(tiles, kMaxGridParts));
     split.slots = ceil_div(tiles, tiles_a_slot);
-    if (!split.one_pack)
-      split.slots = ceil_div(tiles, ceil_div(tiles, std::min(split.slots, kMaxGridParts)));
     // A block's tiles must lie whole packs apart.
-    while (split.one_pack && split.slots < tiles &&
-           split.slots * (split.threads / split.lanes) % width_ != 0)
+    while (unaligned_packs && split.slots < tiles && split.slots * tile_rows % width_ != 0)
       ++split.slots;
-    if (tiles > std::min(wave, split.slots)) {
-      split.lookahead_tiles = has_sums_ ? split.slots : ceil_div(wave, tuning::kLookaheadShare);
+    if (tiles <= std::min(wave, split.slots)) return split;
+    split.lookahead_tiles = has_sums_ ? split.slots : ceil_div(wave, tuning::kLookaheadShare);
+    // A short row's threads have no instructions to spare for it if they hold 16-bit elements.
+    if (split.kernel == RowMapKernel::spans && split.lanes < kWarpThreads && !has_sums_) {
+      split.lookahead_tiles = layout_.element_size() == 2 ? 0 : wave;
     }
     return split;
   }
 
-  // The tiles under way at once, as far as the shape tells.
-  int64_t nominal_wave(const RowSplit& split) const {
-    if (split.one_pack)
-      return device_.multiprocessors * (kBlockThreads * pack_blocks(layout_.count) / split.threads);
+  // Roughly, here and below.
+  int64_t shared_bytes(const RowSplit& split) const {
     const int64_t team = std::min<int64_t>(split.lanes, kWarpThreads);
-    const int64_t packs = split.threads / team * (split.span_packs + std::min<int64_t>(team, 2));
-    const int64_t blocks = std::min(block_packs_ * tuning::span_blocks(has_sums_) / packs,
-                                    span_threads(has_sums_) / split.threads);
-    return device_.multiprocessors * blocks /
-           ceil_div(packs_, split.lanes / team * split.span_packs);
+    const int64_t packs = split.span_packs + (team < kLinePacks ? team : 1);
+    return packs * (split.threads * row_bytes_ + split.lanes * broadcast_bytes_) / team;
+  }
+
+  int64_t tiles_at_once(const RowSplit& split) const {
+    int64_t blocks = resident_threads(layout_, split.kernel) / split.threads;
+    if (split.kernel == RowMapKernel::spans)
+      blocks = std::min(blocks, share_ * tuning::span_blocks(has_sums_) / shared_bytes(split));
+    const int64_t parts =
+        ceil_div(packs_, std::max<int64_t>(split.lanes / kWarpThreads, 1) * split.span_packs);
+    return std::max<int64_t>(device_.multiprocessors * std::max<int64_t>(blocks, 1) / parts, 1);
   }
 
   const RowMapLayout& layout_;
   const RowMapTraits& traits_;
   const DeviceFacts& device_;
-  const bool holds_all_;
+  const bool roomy_;
   const int64_t width_;
   const int64_t packs_;  // In a row.
   const bool has_sums_;
-  int64_t block_packs_;  // What a block's share of shared memory holds.
+  const int64_t share_;  // A block's bytes of shared memory.
+  // The shared memory that a pack's columns take, for each row of a tile and for all together.
+  int64_t row_bytes_ = 0;
+  int64_t broadcast_bytes_ = 0;
+  int64_t block_packs_;  // Of one row, that fit the share.
   int64_t most_threads_ = kBlockThreads;
 };
 
@@ -192,9 +244,16 @@ class Splitter {
 
 RowSplit split_rows(const RowMapLayout& layout, const RowMapTraits& traits,
                     const DeviceFacts& device) {
-  const RowSplit split = Splitter(layout, traits, device, false).split();
+  RowSplit split = Splitter(layout, traits, device, false).split();
+  const auto starts_aligned = [](const ApplyOperand& operand) {
+    return bytes_into_pack(operand.data, kPackBytes) == 0;
+  };
+  if (split.kernel == RowMapKernel::aligned_packs && !all_matrices(layout, starts_aligned))
+    split.kernel = RowMapKernel::spans;
+  if (split.kernel != RowMapKernel::spans && layout.how_many(RowUse::column_sums) == 0)
+    return split;
   const int64_t needed = split.together == Together::grid ? split.slots : 1;
-  if (split.one_pack || resident_tiles(layout, split, traits, device) >= needed) return split;
+  if (resident_tiles(layout, split, traits, device) >= needed) return split;
   return Splitter(layout, traits, device, true).split();
 }
 

@@ -7,6 +7,9 @@
 
 namespace hl::gpu {
 
+template <class Program>
+inline constexpr bool kHasSums = Program::template kHas<detail::RowUse::column_sums>;
+
 template <class Step>
 __device__ HL_INLINE void require_device_step(Step& step) {
   require_device_aggregate(step);

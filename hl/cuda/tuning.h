@@ -82,22 +82,33 @@ inline constexpr int64_t kBiasWaves = 4;
 inline constexpr int64_t kBiasPartsByPacks = 16;
 inline constexpr int64_t kBiasPartsByColumns = 128;
 
-// Reducing each row and then mapping it
+// Reducing each row and then mapping it, on an H100.
 
-/// Rows of this many packs have one in each thread, and so do all rows if the device holds them.
-inline constexpr int64_t kOnePackRowPacks = 2;
-/// With this many waves of such blocks, each takes several tiles.
-inline constexpr int64_t kOnePackWaves = 8;
-inline constexpr int64_t kOnePackTiles = 4;
-inline constexpr int64_t kRowMapThreads = 128;
+/// Unaligned rows stay in registers if one thread holds a row, or this share of the threads holds
+/// all.
+inline constexpr int kUnalignedPacksShare = 4;
+/// With this many waves of blocks that have unaligned packs, each takes several tiles.
+inline constexpr int64_t kPackWaves = 8;
+inline constexpr int64_t kPackTiles = 4;
+inline constexpr int64_t kPackThreads = 128;
+/// A warp's stores fill whole sectors if an aligned row has this many threads.
+inline constexpr int64_t kLeastAlignedLanes = 2;
 
 /// The packs that a thread takes before its row gets more threads.
-constexpr int64_t span_rounds(int64_t row_packs) { return row_packs <= 128 ? 4 : 8; }
+constexpr int64_t span_rounds(int64_t row_packs, bool has_sums) {
+  return row_packs <= 128 || has_sums ? 4 : 8;
+}
 /// Under this share, rows get more threads and more blocks, while each has this much to do.
-inline constexpr int kBusyRowMapShare = 4;
+inline constexpr int kBusyRowMapShare = 8;
 inline constexpr int64_t kLeastSpanRounds = 2;
 /// The blocks that share a multiprocessor's memory, so that some load while others compute.
 constexpr int64_t span_blocks(bool has_sums) { return has_sums ? 2 : 4; }
+/// Rather than leave a cluster for the grid, a block takes this many quarters of its share.
+inline constexpr int64_t kClusterQuarters = 5;
+/// Blocks wait for each other about as long as they work, so unless the grid holds this many rows,
+/// it is faster to read all the rows twice, in chunks of this many rounds, and wait once.
+inline constexpr int64_t kLeastGridRows = 3;
+inline constexpr int64_t kChunkRounds = 9;
 /// A block prefetches for one that starts this part of a wave later.
 inline constexpr int64_t kLookaheadShare = 3;
 /// A block sums at least this many tiles, if that leaves one for each multiprocessor, and at most

@@ -36,7 +36,7 @@ TEST(Nvrtc, CompilesTheKernelsForTheOldestAndNewestCode) {
     for (const char* kernel :
          {"hl::gpu::apply_kernel<hl::gpu::Tiling::flat, hl::binary::sigmoid, hl::bfloat16, float>",
           "hl::gpu::row_kernel<R, false>", "hl::gpu::column_kernel<R, true>",
-          "hl::gpu::whole_kernel<R>", "hl::gpu::pack_kernel<Softmax>",
+          "hl::gpu::whole_kernel<R>", "hl::gpu::pack_kernel<Softmax, false>",
           "hl::gpu::span_kernel<Softmax>",
           "hl::gpu::bias_backward_kernel<hl::BiasBackward<hl::activation::gelu>, Sum, 4>"}) {
       nvrtcAddNameExpression(program, kernel);

@@ -150,7 +150,7 @@ TEST(Plan, RowMapsFitTheDevice) {
     gpu::RowMapOperand operands[detail::kMaxOperands];
     const gpu::RowMapPlan plan = plan_row_map(layout, split, traits, device, operands);
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << shape);
-    const int64_t parts = split.one_pack ? 1 : plan.grid.blocks;
+    const int64_t parts = split.kernel == gpu::RowMapKernel::spans ? plan.grid.blocks : 1;
     EXPECT_LE(plan.grid.shared_bytes, device.shared_bytes_per_block);
     EXPECT_LE(plan.grid.parts, gpu::kMaxGridParts);
     EXPECT_LE((split.slots - 1) * plan.shape.tile_rows, shape.rows - 1);

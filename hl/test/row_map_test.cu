@@ -66,15 +66,16 @@ template <class T>
 class ExactCall {
  public:
   ExactCall(harness::Device& device, Layout shape, Random& random)
-      : x_(whole_numbers<T>(device, random.layout(shape.rows, shape.cols), random)),
+      : tidy_(random.one_in(2)),
+        x_(whole_numbers<T>(device, layout(shape, random), random)),
         bias_(broadcastable(device, shape, random)),
         late_(broadcastable(device, shape, random)),
         of_row_(
             whole_numbers<T>(device, random.layout(random.one_in(4) ? 1 : shape.rows, 1), random)),
         labels_(device, random.layout(shape.rows, 1),
                 [&](int, int) { return random.between(-1, shape.cols - 1); }),
-        y_(device, random.layout(shape.rows, shape.cols)),
-        other_(device, random.layout(shape.rows, shape.cols)),
+        y_(device, layout(shape, random)),
+        other_(device, layout(shape, random)),
         sums_(device, random.layout(1, shape.cols)),
         first_(device, random.layout(shape.rows, 1)),
         out_(random.one_in(3)
@@ -114,10 +115,14 @@ class ExactCall {
   }
 
  private:
-  static TestMatrix<T> broadcastable(harness::Device& device, Layout shape, Random& random) {
-    return whole_numbers<T>(
-        device, random.layout(random.one_in(2) ? 1 : shape.rows, random.one_in(6) ? 1 : shape.cols),
-        random);
+  Layout layout(Layout shape, Random& random) const {
+    return tidy_ && !random.one_in(20) ? shape : random.layout(shape.rows, shape.cols);
+  }
+
+  TestMatrix<T> broadcastable(harness::Device& device, Layout shape, Random& random) const {
+    const Layout given{random.one_in(2) ? 1 : shape.rows,
+                       !tidy_ && random.one_in(4) ? 1 : shape.cols};
+    return whole_numbers<T>(device, layout(given, random), random);
   }
 
   std::vector<int> row_results(int i) const {
@@ -132,6 +137,7 @@ class ExactCall {
     return values;
   }
 
+  bool tidy_;  // Most operands are packed and aligned, which the quickest kernel needs of all.
   TestMatrix<T> x_;
   TestMatrix<T> bias_;
   TestMatrix<T> late_;
@@ -244,13 +250,13 @@ class RowMapOnGpu : public OnGpuOnly {
                                   detail::marked(operands)...);
         });
     kinds_.insert(
-        {split.one_pack, split.together, split.chunks > 1, split.lanes > gpu::kWarpThreads});
+        {split.kernel, split.together, split.chunks > 1, split.lanes > gpu::kWarpThreads});
     return verdict << ", by " << split.lanes << " of " << split.threads << " threads, spans of "
                    << split.span_packs << ", " << split.chunks << " chunks, " << split.slots
                    << " slots";
   }
 
-  std::set<std::tuple<bool, gpu::Together, bool, bool>> kinds_;
+  std::set<std::tuple<gpu::RowMapKernel, gpu::Together, bool, bool>> kinds_;
 };
 
 // Here the thresholds between all kinds of split lie under 4100 columns.
@@ -262,7 +268,7 @@ TEST_F(RowMapOnGpu, EveryWidthOnASmallDevice) {
     ASSERT_TRUE(random.one_in(2) ? is_right<float>(shape, facts, random.one_in(2), random)
                                  : is_right<half>(shape, facts, random.one_in(2), random));
   }
-  EXPECT_GE(kinds_.size(), 6);
+  EXPECT_GE(kinds_.size(), 9);
 }
 
 TEST_F(RowMapOnGpu, AnyShapeOnAnyDevice) {

@@ -33,11 +33,13 @@ class RandomCall {
   RandomCall(harness::Device& device, const TableOp& op, hl_dtype dtype, Layout shape,
              Random& random, double offset = 0)
       : device_(device), op_(op), dtype_(dtype), shape_(shape), scalars_(op.valid_scalars()) {
+    const bool packed = random.one_in(3);
     for (size_t k = 0; k < op.views.size(); ++k) {
       const harness::ViewFacts& facts = op.facts[k];
       const hl_view view = harness::view_of(facts.extent, {shape.rows, shape.cols, 1},
                                             facts.dtype(dtype, random.one_in(2)));
-      const Layout layout = random.layout(static_cast<int>(view.rows), static_cast<int>(view.cols));
+      Layout layout{static_cast<int>(view.rows), static_cast<int>(view.cols)};
+      if (!packed) layout = random.layout(layout.rows, layout.cols);
       const double centre = op.views[k] == "x" || op.views[k] == "logits" ? offset : 0;
       detail::with_type(view.dtype, [&](auto element) {
         using T = decltype(element);
@@ -348,7 +350,7 @@ TEST_P(RowOpsOnce, EmptyShapes) {
 
 TEST_P(RowOps, BitsDependOnNeitherThreadsNorAddresses) {
   Random random(6);
-  for (const Layout shape : {Layout{30001, 7}, {700, 301}, {5, 70001}}) {
+  for (const Layout shape : {Layout{30001, 7}, {700, 301}, {300, 512}, {5, 70001}}) {
     const auto values = uniform<float>(device(), shape, random, -3, 3);
     std::vector<std::vector<float>> runs;
     for (const int shift : {0, 1, 2}) {
