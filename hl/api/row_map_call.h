@@ -16,20 +16,48 @@ inline constexpr bool kIsView = false;
 template <class T>
 inline constexpr bool kIsView<View<T>> = true;
 
+/// Whether the store functor can be called with output number Rvalue, if there is one, as an
+/// rvalue.
+template <class Program, int Rvalue, int... Output, int... Other>
+constexpr bool can_store(std::integer_sequence<int, Output...> /*outputs*/,
+                         std::integer_sequence<int, Other...> /*inputs*/) {
+  return std::is_invocable_v<
+      decltype(Program::storer)&,
+      std::conditional_t<Output == Rvalue, compute_t<typename Program::template Stored<Output>>,
+                         compute_t<typename Program::template Stored<Output>>&>...,
+      const typename Program::Result&,
+      const compute_t<typename Program::template Stored<Program::kLoadedEnd + Other>>&...>;
+}
+
+template <class Program, int... Output>
+constexpr void check_store(std::integer_sequence<int, Output...> outputs) {
+  constexpr typename Program::OtherInputs kOthers{};
+  static_assert(
+      can_store<Program, -1>(decltype(outputs){}, kOthers),
+      "hl: the store functor must take each output by T&, then the result, and then the inputs "
+      "that the load functor left, which it cannot write; a further output needs hl::also()");
+  static_assert(!(can_store<Program, Output>(decltype(outputs){}, kOthers) || ...),
+                "hl: the store functor must take each output by T&, not by value or T&&");
+}
+
 template <class... Operand, class Engine, class Load, class Op, class Store>
 void run_row_map(Engine engine, const char* function, const Argument* arguments, int ignored_label,
                  const Load& load, const Op& op, const Store& store) {
   using Operands = RowOperands<Operand...>;
   constexpr int kLoaded = count_loaded<Load, Operands>();
   static_assert(kLoaded > 0,
-                "hl: the load functor must take one value for each of the first inputs");
+                "hl: the load functor must take one value for each of the first inputs, which it "
+                "cannot write");
+  const auto chain = as_chain(op);
+  using Program = decltype(row_program<Operands>(load, chain.first, chain.second, store));
+  check_store<Program>(typename Program::Outputs{});
   static constexpr RowUse kUses[] = {Operand::kUse...};
   using T = typename Operands::template Stored<Operands::first_per_element()>;
   const RowMapLayout layout = lay_out_row_map(
       function, {dtype_of<T>, Operands::kCount, Operands::kOutputs + kLoaded, kUses}, arguments,
       ignored_label);
   if (layout.empty()) return zero_outputs(engine, layout);
-  reduce_and_map(engine, Operands{}, load, as_chain(op), store, layout);
+  reduce_and_map(engine, Operands{}, load, chain, store, layout);
 }
 
 template <size_t Position, class Mark>

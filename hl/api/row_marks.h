@@ -23,7 +23,7 @@ inline constexpr bool kIsMarked<Marked<Use, M>> = true;
 template <class M>
 decltype(auto) marked(M& operand) {
   if constexpr (kIsMarked<std::remove_const_t<M>>) {
-    return (operand);
+    return operand;
   } else {
     return Marked<RowUse::input, M&>{operand, 0};
   }
@@ -58,7 +58,7 @@ detail::Marked<detail::RowUse::column_sums, M> column_sums(M&& row) {
   return {std::forward<M>(row), 0};
 }
 
-/// A further output.
+/// A further output. column_sums() needs no such mark.
 template <class M>
 detail::Marked<detail::RowUse::output, M> also(M&& matrix) {
   return {std::forward<M>(matrix), 0};

@@ -17,6 +17,20 @@ void check_shape_for(RowUse use, const Argument& given, const RowMapLayout& layo
   }
 }
 
+// The first output matrix gives the call its shape; without one, the first input that is least
+// broadcast.
+const Argument& largest_matrix(const RowMapSignature& signature, const Argument* arguments) {
+  const RowUse* uses = signature.uses;
+  int found = static_cast<int>(std::find_if(uses, uses + signature.count, is_per_element) - uses);
+  const auto full_sides = [&](int i) {
+    return (arguments[i].rows != 1 ? 1 : 0) + (arguments[i].cols != 1 ? 1 : 0);
+  };
+  for (int i = found + 1; i < signature.count && uses[found] == RowUse::input; ++i) {
+    if (uses[i] == RowUse::input && full_sides(i) > full_sides(found)) found = i;
+  }
+  return arguments[found];
+}
+
 void check_overlaps(const RowMapLayout& layout, const Argument* arguments) {
   for (int i = 0; i < layout.count && is_written(layout.uses[i]); ++i) {
     for (int other = i + 1; other < layout.count; ++other) {
@@ -34,7 +48,7 @@ RowMapLayout lay_out_row_map(const char* function, const RowMapSignature& signat
                              const Argument* arguments, int ignored_label) {
   const auto [dtype, count, loaded_end, uses] = signature;
   for (int i = 0; i < count; ++i) check_matrix(function, arguments[i], true);
-  const Argument& full = arguments[std::find_if(uses, uses + count, is_per_element) - uses];
+  const Argument& full = largest_matrix(signature, arguments);
   if (full.rows > INT32_MAX || full.cols > INT32_MAX) fail_side_too_long(function, full);
 
   RowMapLayout layout;

@@ -52,8 +52,11 @@ void map_whole_rows(const RowMapJob& job, int workers) {
                  });
     return;
   }
+  const int64_t most_rows =
+      tuning::kMostSumTaskRuns * tuning::kColumnRunRows * (job.turned ? kLanes : 1);
   const int64_t task_rows = detail::round_up(
-      std::max(ceil_div(layout.rows, tuning::kSumTasks), tuning::kLeastSumTaskRows), job.tile_rows);
+      std::clamp(ceil_div(layout.rows, tuning::kSumTasks), tuning::kLeastSumTaskRows, most_rows),
+      job.tile_rows);
   const int64_t tasks = ceil_div(layout.rows, task_rows);
   const int64_t task_bytes = detail::round_up(job.sums * layout.cols * layout.compute_size(), 64);
   Scratch totals(tasks * task_bytes);

@@ -308,9 +308,7 @@ class RowMapKernel<Program, std::integer_sequence<int, I...>> {
   template <class Set>
   static HL_INLINE void map_line(Program& program, Line& line,
                                  const States<typename Second::Result>& second, bool streamed) {
-    constexpr bool kEveryElement =
-        Program::template kHas<RowUse::output> || Program::template kHas<RowUse::column_sums>;
-    const int length = kEveryElement ? line.length : kLanes;
+    const int length = Program::kMapsEveryElement ? line.length : kLanes;
     const bool peeled = streamed && length >= tuning::kPeelCols;
     const int head =
         peeled ? static_cast<int>(-reinterpret_cast<uintptr_t>(line.data[0]) % 64 / sizeof(T)) : 0;

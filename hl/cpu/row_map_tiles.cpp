@@ -25,12 +25,11 @@ int64_t held_buffers(const RowMapJob& job) {
 }  // namespace
 
 RowMapTiles::RowMapTiles(const RowMapJob& job)
-    : job_(job),
+    : scratch_((job.layout.count + 1 + held_buffers(job)) * buffer_bytes(job)),
+      job_(job),
       layout_(job.layout),
-      buffer_bytes_(buffer_bytes(job)),
-      scratch_((layout_.count + 1 + held_buffers(job)) * buffer_bytes_) {
-  for (int i = 0; i <= layout_.count; ++i) buffers_[i] = scratch_.data() + i * buffer_bytes_;
-  tile_.held = buffers_[layout_.count] + buffer_bytes_;
+      buffer_bytes_(buffer_bytes(job)) {
+  tile_.held = buffer(layout_.count + 1);
   tile_.turned = job.turned;
   tile_.streamed = job.streamed;
   tile_.cols = static_cast<int>(layout_.cols);
@@ -46,17 +45,17 @@ void RowMapTiles::stage_elements(int index, const Region& region, const Region& 
   const int size = layout_.compute_size();
   const bool staged = is_staged(job_, operand);
   const bool broadcast = operand.row_step == 0 && !operand.stored();
-  port.data = staged ? buffers_[index] : operand.at(region.row, region.col);
+  port.data = staged ? buffer(index) : operand.at(region.row, region.col);
   port.line_step = (staged && !broadcast ? tile_.length : operand.row_step) * size;
   const bool needs_no_fetching = index == 0 && job_.streamed;
-  port.upcoming = needs_no_fetching ? buffers_[index] : operand.at(next.row, next.col);
+  port.upcoming = needs_no_fetching ? buffer(index) : operand.at(next.row, next.col);
   if (!staged || operand.stored() || (broadcast && broadcast_col_ == region.col)) return;
 
   const Region part{region.row, region.col, broadcast ? 1 : region.rows, region.cols};
   if (!job_.turned) return widen(layout_, index, part, port.data);
   RowsAt rows{operand.at(part.row, 0), operand.row_step * size, part.rows, part.cols, size};
   if (operand.element_size == 2 || operand.col_step == 0) {
-    rows.data = buffers_[layout_.count];
+    rows.data = buffer(layout_.count);
     rows.step = part.cols * size;
     widen(layout_, index, part, rows.data);
   }
@@ -66,7 +65,7 @@ void RowMapTiles::stage_elements(int index, const Region& region, const Region& 
 void RowMapTiles::stage_row_values(int index, const Region& region) {
   const ApplyOperand& operand = layout_.operands[index];
   const int64_t size = std::max(operand.element_size, 4);
-  char* values = buffers_[index];
+  char* values = buffer(index);
   tile_.operands[index] = {values, (job_.turned ? kLanes : 1) * size, values};
   if (operand.stored()) return;
   widen(layout_, index, {region.row, 0, region.rows, 1}, values);
@@ -85,19 +84,19 @@ void RowMapTiles::stage_row_values(int index, const Region& region) {
 
 void RowMapTiles::unstage(int index, const Region& region) {
   const ApplyOperand& operand = layout_.operands[index];
-  const char* buffer = buffers_[index];
+  const char* results = buffer(index);
   const int size = layout_.compute_size();
   if (layout_.uses[index] == RowUse::row_output && region.col == 0) {
-    return narrow(buffer, layout_, index, {region.row, 0, region.rows, 1});
+    return narrow(results, layout_, index, {region.row, 0, region.rows, 1});
   }
   if (layout_.uses[index] != RowUse::output || !is_staged(job_, operand)) return;
-  if (!job_.turned) return narrow(buffer, layout_, index, region);
+  if (!job_.turned) return narrow(results, layout_, index, region);
   if (operand.element_size != 2) {
-    return turn_back(buffer, {operand.at(region.row, 0), operand.row_step * size, region.rows,
-                              region.cols, size});
+    return turn_back(results, {operand.at(region.row, 0), operand.row_step * size, region.rows,
+                               region.cols, size});
   }
-  turn_back(buffer, {buffers_[layout_.count], region.cols * size, region.rows, region.cols, size});
-  narrow(buffers_[layout_.count], layout_, index, region);
+  turn_back(results, {buffer(layout_.count), region.cols * size, region.rows, region.cols, size});
+  narrow(buffer(layout_.count), layout_, index, region);
 }
 
 void RowMapTiles::run(RowPass pass, const Region& region, const Region& next, char* summaries) {
@@ -114,7 +113,7 @@ void RowMapTiles::run(RowPass pass, const Region& region, const Region& next, ch
     const RowUse use = layout_.uses[i];
     const bool needed = maps || (use == RowUse::input && i < layout_.loaded_end);
     if (use == RowUse::column_sums || (is_per_element(use) && !needed)) {
-      tile_.operands[i] = {buffers_[i], 0, buffers_[i]};
+      tile_.operands[i] = {buffer(i), 0, buffer(i)};
     } else if (is_per_element(use)) {
       stage_elements(i, region, next);
     } else {
@@ -131,7 +130,7 @@ template <class Sum>
 void RowMapTiles::move_sums(int64_t cols, Sum* totals) {
   for (int i = 0; is_written(layout_.uses[i]); ++i) {
     if (layout_.uses[i] != RowUse::column_sums) continue;
-    auto* sums = reinterpret_cast<Sum*>(buffers_[i]);
+    auto* sums = reinterpret_cast<Sum*>(buffer(i));
     for (int64_t col = 0; col < cols && job_.turned; ++col) {
       Sum* lanes = sums + col * kLanes;
       for (int half = kLanes / 2; half > 0; half /= 2) {
@@ -151,7 +150,7 @@ void RowMapTiles::run_rows(const Region& region, char* summaries, char* totals) 
   const int64_t lanes = job_.turned ? kLanes : 1;
   if (job_.sums > 0) std::memset(totals, 0, job_.sums * row_bytes);
   for (int i = 0; is_written(layout_.uses[i]); ++i) {
-    if (layout_.uses[i] == RowUse::column_sums) std::memset(buffers_[i], 0, lanes * row_bytes);
+    if (layout_.uses[i] == RowUse::column_sums) std::memset(buffer(i), 0, lanes * row_bytes);
   }
   int64_t summed = 0;
   for (int64_t done = 0; done < region.rows;) {

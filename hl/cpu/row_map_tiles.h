@@ -32,18 +32,20 @@ class RowMapTiles {
   void run_rows(const Region& region, char* summaries, char* totals);
 
  private:
+  // There is one for each operand, then one for rows on their way to be turned, then the kernel's.
+  char* buffer(int index) { return scratch_.data() + index * buffer_bytes_; }
+
   void stage_elements(int index, const Region& region, const Region& next);
   void stage_row_values(int index, const Region& region);
   void unstage(int index, const Region& region);
   template <class Sum>
   void move_sums(int64_t cols, Sum* totals);
 
+  Scratch scratch_;
   const RowMapJob& job_;
   const detail::RowMapLayout& layout_;
   const int64_t buffer_bytes_;
-  Scratch scratch_;
-  char* buffers_[detail::kMaxOperands + 1];  // The last is for rows on their way to be turned.
-  int64_t broadcast_col_ = -1;               // Where the broadcast rows in the buffers start.
+  int64_t broadcast_col_ = -1;  // Where the broadcast rows in the buffers start.
   RowMapTile tile_;
 };
 

@@ -74,11 +74,13 @@ inline constexpr int64_t kTurnedCols = 96;
 /// Longer rows are reduced and mapped in pieces: if there are few, then if there are many.
 inline constexpr int64_t kFewRows = 16;
 inline constexpr int64_t kFewRowsWholeCols = 32768;
-inline constexpr int64_t kWholeCols = 131072;
+inline constexpr int64_t kWholeCols = 65536;
 inline constexpr int64_t kPieceCols = 4096;
-/// The most ranges of rows that have column sums of their own, and the fewest rows in one.
+/// The ranges of rows that have column sums of their own, unless each would have fewer rows or more
+/// runs than this.
 inline constexpr int64_t kSumTasks = 64;
 inline constexpr int64_t kLeastSumTaskRows = 16;
+inline constexpr int64_t kMostSumTaskRuns = 32;
 /// The square blocks in which a 16-bit product is widened.
 inline constexpr int64_t kBlockSide = 1024;
 /// The blocks for an output with a side under the first.

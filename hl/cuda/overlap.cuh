@@ -21,9 +21,4 @@ __device__ HL_INLINE void prefetch([[maybe_unused]] const char* address) {
 #endif
 }
 
-/// The same for the L1 cache. This is safe only after wait_for_previous_kernel().
-__device__ HL_INLINE void prefetch_to_l1(const char* address) {
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
-
 }  // namespace hl::gpu

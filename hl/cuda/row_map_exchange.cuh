@@ -109,15 +109,19 @@ class Exchange {
     return reinterpret_cast<Summary*>(shared_memory()) + index * (blockDim.x / kWarpThreads);
   }
 
+  __device__ HL_INLINE static uint32_t acquire(const uint32_t* ticket) {
+    uint32_t value;
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(ticket) : "memory");
+    return value;
+  }
+
   __device__ HL_INLINE void meet() {
     const uint32_t all = ++meetings_ * gridDim.x;
     __syncthreads();
     if (threadIdx.x == 0) {
       asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(tickets()) : "memory");
-      uint32_t come;
-      do {
-        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(come) : "l"(tickets()) : "memory");
-      } while (static_cast<int>(come - all) < 0);
+      while (static_cast<int>(acquire(tickets()) - all) < 0) {
+      }
     }
     __syncthreads();
   }

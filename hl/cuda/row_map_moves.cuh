@@ -15,12 +15,11 @@ __device__ HL_INLINE char* shared_memory() {
   return reinterpret_cast<char*>(dynamic_shared);
 }
 
-/// Whether whole windows from `first` to `last` stay within the operand.
-__device__ HL_INLINE bool fits_windows(const RowMapOperand& operand, const char* first,
-                                       const char* last) {
-  return (operand.route != Route::repeated) &
-         (reinterpret_cast<uintptr_t>(first) >= operand.first_safe) &
-         (reinterpret_cast<uintptr_t>(last) <= operand.last_safe);
+/// Whether a whole window stays within the operand.
+__device__ HL_INLINE bool fits_window(const RowMapOperand& operand, const char* address) {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  return (operand.route != Route::repeated) & (at >= operand.first_safe) &
+         (at <= operand.last_safe);
 }
 
 /// Loads `count` elements, at least one, one by one. The other lanes repeat the first.
@@ -45,37 +44,43 @@ __device__ HL_INLINE void start_copy(char* to, const RowMapOperand& operand, con
   constexpr int kSize = sizeof(T);
   constexpr int kBatch = 3;
   const int step = team * kPackBytes;
-  int at = member * kPackBytes;
+  // Whole packs may reach past the row, but at the operand's ends they would reach past that too.
+  const int first = member * kPackBytes;
+  const bool ragged_start = reinterpret_cast<uintptr_t>(from + first) < operand.first_safe;
+  const auto safe_bytes =
+      static_cast<int64_t>(operand.last_safe + 1 - reinterpret_cast<uintptr_t>(from));
+  const int end = operand.route == Route::repeated || safe_bytes < 0
+                      ? 0
+                      : static_cast<int>(::min(safe_bytes, int64_t{bytes}));
+  int at = ragged_start ? first + step : first;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if (operand.route == Route::aligned) {
 #pragma unroll 1
-    for (; at < bytes; at += step) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+    for (; at < end; at += step) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
                        static_cast<uint32_t>(__cvta_generic_to_shared(to + at))),
-                   "l"(from + at), "r"(::min(bytes - at, kPackBytes))
+                   "l"(from + at)
                    : "memory");
     }
-    return;
   }
 #endif
-  const int last = at + ((bytes - 1 - at) & -step);
-  const bool fits = fits_windows(operand, from + at, from + last);
 #pragma unroll 1
-  for (; at < bytes && fits; at += kBatch * step) {
+  while (at < end) {
+    const int last = at + ::min((end - 1 - at) & -step, (kBatch - 1) * step);
     Window<T, kPackBytes / kSize> windows[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
+    for (int i = 0; i < kBatch; ++i)
       windows[i].load(from + ::min(at + i * step, last), kPackBytes / kSize);
-    }
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      if (at + i * step < bytes) windows[i].get().store(to + at + i * step);
+      if (at + i * step <= last) windows[i].get().store(to + at + i * step);
     }
+    at = last + step;
   }
 #pragma unroll 1
-  for (; at < bytes; at += step) {
-    const char* address = from + (operand.route == Route::repeated ? 0 : at);
-    load_singly<T>(operand, address, (bytes - at) / kSize).store(to + at);
+  for (int left = ragged_start ? first : at; left < bytes; left = ::max(left + step, at)) {
+    const char* address = from + (operand.route == Route::repeated ? 0 : left);
+    load_singly<T>(operand, address, (bytes - left) / kSize).store(to + left);
   }
 }
 

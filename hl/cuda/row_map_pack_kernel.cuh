@@ -143,6 +143,7 @@ class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
   __device__ HL_INLINE void load() {
     Windows windows[sizeof...(I)];
     ((loads_each_tile<I>() ? start_load<I>(windows[I]) : void()), ...);
+    (load_late<I>(0), ...);
     ((loads_each_tile<I>() ? finish_load<I>(windows[I]) : void()), ...);
   }
 
@@ -154,21 +155,15 @@ class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
                                            args_.operands[Index].row_step != 0);
   }
 
-  // The aligned kernel saves registers by loading the store functor's inputs as it needs them.
+  // The aligned kernel saves registers by loading the store functor's inputs as it needs them,
+  // but for the first pack, which is all that a small matrix has.
   template <int Index>
   static constexpr bool kLoadsLate =
       Aligned && kUse<Index> == RowUse::input && Index >= Program::kLoadedEnd;
 
   template <int Index>
   __device__ HL_INLINE void load_once() {
-    if constexpr (kLoadsLate<Index>) {
-      // Later blocks find a broadcast row in the cache.
-      if (args_.operands[Index].row_step == 0 && blockIdx.x >= shape_.prefetching_slots) return;
-#pragma unroll
-      for (int k = 0; k < kPacks; ++k) {
-        if (exists(k)) prefetch_to_l1(ports_[Index].span + own_at(k));
-      }
-    } else if (!loads_each_tile<Index>()) {
+    if (!kLoadsLate<Index> && !loads_each_tile<Index>()) {
       Windows windows;
       start_load<Index>(windows);
       finish_load<Index>(windows);
@@ -177,8 +172,11 @@ class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
 
   template <int Index>
   __device__ HL_INLINE void load_late([[maybe_unused]] int k) {
-    if constexpr (kLoadsLate<Index>)
-      ports_[Index].packs[k] = FullPack<T>::load(ports_[Index].span + own_at(k));
+    if constexpr (kLoadsLate<Index>) {
+      // Left unset, it would keep its registers from one tile to the next.
+      ports_[Index].packs[k] =
+          exists(k) ? FullPack<T>::load(ports_[Index].span + own_at(k)) : FullPack<T>{};
+    }
   }
 
   template <int Index>
@@ -191,7 +189,7 @@ class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
         const char* address = port.span + at(k);
         if (Aligned) {
           if (exists(k)) port.packs[k] = FullPack<T>::load(address);
-        } else if (active() && fits_windows(operand, address, address)) {
+        } else if (active() && fits_window(operand, address)) {
           windows.at[k].load(address, kWidth, port.offset);
         } else {
           windows.at[k].set(
@@ -261,7 +259,7 @@ class PackMapper<Program, Aligned, stl::integer_sequence<int, I...>> {
 #pragma unroll
     for (int k = 0; k < kPacks; ++k) {
       if (!exists(k)) continue;
-      (load_late<I>(k), ...);
+      if (k > 0) (load_late<I>(k), ...);
       Record records[kWidth];
 #pragma unroll
       for (int lane = 0; lane < kWidth; ++lane) {

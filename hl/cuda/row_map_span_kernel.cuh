@@ -72,8 +72,7 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
   using RowUse = detail::RowUse;
   static constexpr int kSize = sizeof(T);
   static constexpr int kWidth = kPackBytes / kSize;
-  static constexpr bool kMapsEveryElement =
-      Program::template kHas<RowUse::output> || kHasSums<Program>;
+  static constexpr bool kMapsEveryElement = Program::kMapsEveryElement;
   // Sums fill shared memory with few threads, each of which must then have more under way.
   static constexpr int kUnroll = kHasSums<Program> ? 2 : 1;
 
@@ -240,7 +239,7 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
     char* const spans[] = {span_of<I>()...};
     const int whole = bytes_ & -kPackBytes;
     auto state = step.init();
-#pragma unroll(kUnroll)
+#pragma unroll kUnroll
     for (int at = member() * kPackBytes; at < whole; at += team() * kPackBytes) {
       state = step.merge(state, reduce_at<kWidth>(step, spans, at, first_result...));
     }

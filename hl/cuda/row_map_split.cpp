@@ -57,12 +57,13 @@ class Splitter {
 
   RowSplit split() const {
     if (const std::optional<RowSplit> held = in_registers()) return with_slots(*held);
-    const int64_t busy_parts = std::min(device_.multiprocessors / layout_.rows,
-                                        packs_ / (most_threads_ * tuning::kLeastSpanRounds));
+    const int64_t busy_parts =
+        std::min(tuning::kBusyBlocks * device_.multiprocessors / layout_.rows,
+                 packs_ / (most_threads_ * tuning::kLeastSpanRounds));
     const int64_t parts = ceil_div(packs_, most_piece_packs());
     // Blocks that sum must all be resident to pay, and a GPU need not have room for that many
     // clusters.
-    const int64_t most_parts = has_sums_ ? 2 : kMostClusterBlocks * tuning::kClusterQuarters / 4;
+    const int64_t most_parts = has_sums_ ? 2 : kMostClusterBlocks;
     if (traits_.has_clusters && parts <= most_parts && std::max(parts, busy_parts) > 1) {
       return with_slots(
           in_parts(std::min(std::max(parts, busy_parts), kMostClusterBlocks), Together::cluster));
@@ -117,12 +118,17 @@ class Splitter {
       if (layout_.uses[i] == RowUse::input && layout_.operands[i].row_step != 0) return {};
     }
     int64_t lanes = even ? std::min(tuning::kLeastAlignedLanes, packs_) : 1;
-    while (lanes * held < packs_ || (lanes < std::min(packs_, most_threads) && !is_busy(lanes)))
-      lanes *= 2;
+    // Threads beyond a warp cost a barrier, which a thread's second pack does not repay.
+    const auto hurries = [&] {
+      const int64_t least_rounds = lanes < kWarpThreads ? 1 : tuning::kLeastSpanRounds;
+      return lanes * least_rounds < packs_ && lanes < most_threads && !is_busy(lanes);
+    };
+    while (lanes * held < packs_ || hurries()) lanes *= 2;
     if (!even && packs_ > held &&
         layout_.rows * lanes > device_.resident_threads() / tuning::kUnalignedPacksShare)
       return {};
-    const int64_t threads = has_sums_ && is_busy(lanes) ? kBlockThreads : tuning::kPackThreads;
+    const int64_t threads =
+        has_sums_ && !even && is_busy(lanes) ? kBlockThreads : tuning::kPackThreads;
     RowSplit split = shared_by(lanes, std::max(lanes, threads), 1, Together::block);
     split.kernel = even ? RowMapKernel::aligned_packs : RowMapKernel::packs;
     return split;
@@ -131,7 +137,7 @@ class Splitter {
   RowSplit in_block() const {
     // The elements after the last whole pack take no round of their own, but they do take memory.
     const int64_t packs = has_sums_ && packs_ < kLinePacks ? packs_ : layout_.cols / width_;
-    const int64_t rounds = tuning::span_rounds(packs, has_sums_);
+    const int64_t rounds = tuning::span_rounds(packs, has_sums_, row_bytes_ > kPackBytes);
     int64_t lanes = 1;
     while (lanes < most_threads_ &&
            lanes * (is_busy(lanes) ? rounds : tuning::kLeastSpanRounds) < packs)
@@ -186,11 +192,14 @@ class Splitter {
     const int64_t tiles = ceil_div(layout_.rows, tile_rows);
     const int64_t wave = tiles_at_once(split);
     const bool unaligned_packs = split.kernel == RowMapKernel::packs;
-    int64_t tiles_a_slot =
-        unaligned_packs && tiles > tuning::kPackWaves * wave ? tuning::kPackTiles : 1;
+    const bool has_weights = std::count(layout_.uses + layout_.loaded_end,
+                                        layout_.uses + layout_.count, RowUse::input) > 0;
+    int64_t tiles_a_slot = 1;
+    if (unaligned_packs && tiles > tuning::kPackWaves * wave)
+      tiles_a_slot = tuning::pack_tiles(layout_.element_size(), has_weights);
     if (has_sums_) {
-      const int64_t least = std::clamp<int64_t>(tiles / (2 * int64_t{device_.multiprocessors}), 1,
-                                                tuning::kLeastSummedTiles);
+      const int64_t least = std::min(ceil_div(tiles, tuning::kBusyBlocks * device_.multiprocessors),
+                                     tuning::kLeastSummedTiles);
       const int64_t waves = ceil_div(tiles, wave * tuning::kMostSummedTiles);
       tiles_a_slot = std::max(ceil_div(tiles, waves * wave), least);
     }
@@ -200,13 +209,19 @@ class Splitter {
     // A block's tiles must lie whole packs apart.
     while (unaligned_packs && split.slots < tiles && split.slots * tile_rows % width_ != 0)
       ++split.slots;
-    if (tiles <= std::min(wave, split.slots)) return split;
-    split.lookahead_tiles = has_sums_ ? split.slots : ceil_div(wave, tuning::kLookaheadShare);
-    // A short row's threads have no instructions to spare for it if they hold 16-bit elements.
-    if (split.kernel == RowMapKernel::spans && split.lanes < kWarpThreads && !has_sums_) {
-      split.lookahead_tiles = layout_.element_size() == 2 ? 0 : wave;
-    }
+    if (tiles > std::min(wave, split.slots)) split.lookahead_tiles = lookahead(split, tiles, wave);
     return split;
+  }
+
+  int64_t lookahead(const RowSplit& split, int64_t tiles, int64_t wave) const {
+    const bool has_16_bits = layout_.element_size() == 2;
+    // Four packs of each input in each thread's registers keep memory busy without it.
+    if (has_sums_ && split.kernel == RowMapKernel::aligned_packs && !has_16_bits) return 0;
+    if (has_sums_ || split.slots < tiles) return split.slots;
+    if (split.kernel == RowMapKernel::aligned_packs || split.lanes >= kWarpThreads)
+      return ceil_div(wave, tuning::kLookaheadShare);
+    // Short, unaligned rows of 16-bit elements have no instructions to spare for it.
+    return has_16_bits ? 0 : wave;
   }
 
   // Roughly, here and below.

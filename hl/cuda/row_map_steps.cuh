@@ -25,16 +25,17 @@ __device__ HL_INLINE void require_device_program(Program& program,
                                                  stl::integer_sequence<int, Other...> /*others*/) {
   using detail::field;
   typename Program::Record record{};
-  typename Program::Result result{};
+  const typename Program::Record& inputs = record;
+  const typename Program::Result result{};
   int position = 0;
   if constexpr (decltype(program.loader)::kWantsPosition) {
     require_device_call(program.loader.load, position, position,
-                        field<Program::kOutputs + Loaded>(record)...);
+                        field<Program::kOutputs + Loaded>(inputs)...);
   } else {
-    require_device_call(program.loader.load, field<Program::kOutputs + Loaded>(record)...);
+    require_device_call(program.loader.load, field<Program::kOutputs + Loaded>(inputs)...);
   }
   require_device_call(program.storer, field<Output>(record)..., result,
-                      field<Program::kLoadedEnd + Other>(record)...);
+                      field<Program::kLoadedEnd + Other>(inputs)...);
   auto& steps = program.steps;
   require_device_step(steps.first);
   require_device_step(steps.second);

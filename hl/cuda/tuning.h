@@ -86,32 +86,37 @@ inline constexpr int64_t kBiasPartsByColumns = 128;
 
 /// Unaligned rows stay in registers if one thread holds a row, or this share of the threads holds
 /// all.
-inline constexpr int kUnalignedPacksShare = 4;
-/// With this many waves of blocks that have unaligned packs, each takes several tiles.
+inline constexpr int kUnalignedPacksShare = 2;
+/// With this many waves of blocks that have unaligned packs, each takes several tiles, to spread
+/// what it does only once.
 inline constexpr int64_t kPackWaves = 8;
-inline constexpr int64_t kPackTiles = 4;
+constexpr int64_t pack_tiles(int element_bytes, bool has_weights) {
+  if (has_weights) return 8;
+  return element_bytes == 2 ? 4 : 1;
+}
 inline constexpr int64_t kPackThreads = 128;
 /// A warp's stores fill whole sectors if an aligned row has this many threads.
 inline constexpr int64_t kLeastAlignedLanes = 2;
 
 /// The packs that a thread takes before its row gets more threads.
-constexpr int64_t span_rounds(int64_t row_packs, bool has_sums) {
-  return row_packs <= 128 || has_sums ? 4 : 8;
+constexpr int64_t span_rounds(int64_t row_packs, bool has_sums, bool several_inputs) {
+  if (has_sums) return 4;
+  if (row_packs <= 16 && several_inputs) return 2;
+  return row_packs <= 128 ? 4 : 8;
 }
 /// Under this share, rows get more threads and more blocks, while each has this much to do.
-inline constexpr int kBusyRowMapShare = 8;
+inline constexpr int kBusyRowMapShare = 2;
 inline constexpr int64_t kLeastSpanRounds = 2;
+inline constexpr int64_t kBusyBlocks = 2;  // For each multiprocessor.
 /// The blocks that share a multiprocessor's memory, so that some load while others compute.
 constexpr int64_t span_blocks(bool has_sums) { return has_sums ? 2 : 4; }
-/// Rather than leave a cluster for the grid, a block takes this many quarters of its share.
-inline constexpr int64_t kClusterQuarters = 5;
 /// Blocks wait for each other about as long as they work, so unless the grid holds this many rows,
 /// it is faster to read all the rows twice, in chunks of this many rounds, and wait once.
-inline constexpr int64_t kLeastGridRows = 3;
+inline constexpr int64_t kLeastGridRows = 4;
 inline constexpr int64_t kChunkRounds = 9;
 /// A block prefetches for one that starts this part of a wave later.
 inline constexpr int64_t kLookaheadShare = 3;
-/// A block sums at least this many tiles, if that leaves one for each multiprocessor, and at most
+/// A block sums at least this many tiles, if that leaves the device busy, and at most
 /// so many.
 inline constexpr int64_t kLeastSummedTiles = 4;
 inline constexpr int64_t kMostSummedTiles = 128;

@@ -96,7 +96,8 @@ struct JoinNorms {
     for (int i = 0; i < count; ++i) squares += static_cast<double>(norms[i]) * norms[i];
     const double total = hl::sqrt(squares);
     *norm = static_cast<Real>(total);
-    *factor = static_cast<Real>(hl::min(max_norm / (total + 1e-6), 1.0));
+    // An infinite max_norm clips nothing, even if the norm has overflowed.
+    *factor = static_cast<Real>(total + 1e-6 <= max_norm ? 1 : max_norm / (total + 1e-6));
   }
 };
 

@@ -43,6 +43,11 @@ HL_HOST_DEVICE HL_INLINE T& field(Field<Index, T>& fields) {
   return fields.value;
 }
 
+template <int Index, class T>
+HL_HOST_DEVICE HL_INLINE const T& field(const Field<Index, T>& fields) {
+  return fields.value;
+}
+
 template <int Index, class... T>
 using type_at_t = stl::remove_reference_t<decltype(field<Index>(stl::declval<Fields<T...>&>()))>;
 
@@ -53,7 +58,7 @@ template <class Load>
 struct Loader {
   static constexpr bool kWantsPosition = false;
   template <class... Input>
-  using result_t = call_t<Load, Input...>;
+  using result_t = call_t<Load, const Input...>;
 
   Load load;
 };
@@ -62,7 +67,7 @@ template <class Load>
 struct Loader<with_position<Load>> : with_position<Load> {
   static constexpr bool kWantsPosition = true;
   template <class... Input>
-  using result_t = call_t<Load, int, int, Input...>;
+  using result_t = call_t<Load, const int, const int, const Input...>;
 };
 
 /// The operands of a call. The outputs come first.
@@ -78,6 +83,10 @@ struct RowOperands {
 
   template <RowUse Use>
   static constexpr bool kHas = ((Operand::kUse == Use) || ...);
+
+  /// If not, only column 0 is mapped.
+  static constexpr bool kMapsEveryElement =
+      ((is_written(Operand::kUse) && Operand::kUse != RowUse::row_output) || ...);
 
   /// One element's value in each operand.
   using Record = Fields<compute_t<typename Operand::Stored>...>;
@@ -155,9 +164,10 @@ struct RowProgram : Operands {
   }
 
  private:
+  // Inputs are const, so a functor that would write to one does not compile.
   HL_CALLS_USER_CODE
   template <int... I>
-  HL_HOST_DEVICE HL_INLINE_CALLER Loaded load(Record& record, [[maybe_unused]] int row,
+  HL_HOST_DEVICE HL_INLINE_CALLER Loaded load(const Record& record, [[maybe_unused]] int row,
                                               [[maybe_unused]] int col,
                                               stl::integer_sequence<int, I...> /*inputs*/) {
     if constexpr (Loader<Load>::kWantsPosition) {
@@ -169,11 +179,12 @@ struct RowProgram : Operands {
 
   HL_CALLS_USER_CODE
   template <int... Output, int... I>
-  HL_HOST_DEVICE HL_INLINE_CALLER void store(Record& record, Result result,
+  HL_HOST_DEVICE HL_INLINE_CALLER void store(Record& record, const Result& result,
                                              stl::integer_sequence<int, Output...> /*outputs*/,
                                              stl::integer_sequence<int, I...> /*inputs*/) {
     ((field<Output>(record) = 0), ...);
-    storer(field<Output>(record)..., result, field<kLoadedEnd + I>(record)...);
+    [[maybe_unused]] const Record& inputs = record;
+    storer(field<Output>(record)..., result, field<kLoadedEnd + I>(inputs)...);
   }
 };
 

@@ -88,7 +88,7 @@ struct RowSteps {
 };
 
 template <class First, class Second>
-HL_HOST_DEVICE const row::chain<First, Second>& chain_in(const row::chain<First, Second>& op) {
+HL_HOST_DEVICE row::chain<First, Second> chain_in(const row::chain<First, Second>& op) {
   return op;
 }
 template <class Op>

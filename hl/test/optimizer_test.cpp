@@ -192,6 +192,14 @@ TEST_P(Clip, ThroughTheClasses) {
   EXPECT_THAT(both.to_host(), testing::Each(testing::IsNan()));
 }
 
+TEST_P(Clip, AnInfiniteLimitChangesNothing) {
+  auto x = row_of<float>(device(), {3e19, 1});
+  const TestMatrix<float> norm(device(), {1, 1});
+  const hl_view list[] = {c(x)};
+  HL_ASSERT_OK(hl_clip_by_global_norm(ctx(), c(norm), list, 1, kInf));
+  EXPECT_TRUE(x.is_row({3e19, 1}));
+}
+
 TEST_P(Clip, BadListsAreRefused) {
   TestMatrix<float> x(device(), {2, 3}, [](int, int) { return 7; });
   const TestMatrix<float> other(device(), {1, 3});

@@ -202,6 +202,12 @@ TEST_P(RowMap, TakesTheClasses) {
   const Vector<float> scales({1, 10, 100}, on);
   map_rows(map::identity{}, SubtractMean{}, ternary::multiply{}, x, x, per_row(scales));
   EXPECT_THAT(x.to_host(), ElementsAre(-1, 1, -30, 30, 0, 0));
+
+  // With no matrix among the outputs, the first input may still be broadcast.
+  const Vector<float> weights({1, 3}, on);
+  Vector<float> firsts(3, on);
+  map_rows(map::multiply{}, SubtractMean{}, binary::copy{}, per_row(firsts), weights, x);
+  EXPECT_THAT(firsts.to_host(), ElementsAre(-2, -60, 0));
 }
 
 TEST_P(RowMap, RefusesBadShapesAndOverlaps) {

@@ -355,7 +355,8 @@ TEST_P(RowOps, BitsDependOnNeitherThreadsNorAddresses) {
     std::vector<std::vector<float>> runs;
     for (const int shift : {0, 1, 2}) {
       HL_ASSERT_OK(hl_set_threads(ctx(), 1 + 3 * shift));
-      const TestMatrix<float> x(device(), {shape.rows, shape.cols, 0, shift}, values);
+      const TestMatrix<float> x(device(), {shape.rows, shape.cols, 0, shift},
+                                [&](int i, int j) { return values(i, j); });
       TestMatrix<float> y(device(), {shape.rows, shape.cols, 0, 3 * shift});
       TestMatrix<float> sums(device(), {2, shape.cols});
       const hl_view gamma = block_of(c(x), 0, 0, 1, shape.cols);
@@ -373,14 +374,15 @@ TEST_P(RowOps, BitsDependOnNeitherThreadsNorAddresses) {
   }
 }
 
-TEST_P(RowOpsOnce, WeightGradientsDoNotStall) {
+TEST_P(RowOpsOnce, WeightGradientsErrLikePairwiseSums) {
   constexpr int kRows = 20000000;
-  const Matrix<half> one({{1}}, device().context());
-  Matrix<half> dx(kRows, 1, device().context());
-  Vector<float> dgamma(1, device().context());
-  Vector<float> dbeta(1, device().context());
-  layer_norm_backward(dx, dgamma, dbeta, one, dx, one);
-  EXPECT_THAT(dbeta.to_host(), ElementsAre(kRows));
+  const hl::Device& on = device().context();
+  const Matrix<float> tenth({{0.1F}}, on);
+  Matrix<float> dx(kRows, 1, on);
+  Vector<float> dgamma(1, on);
+  Vector<float> dbeta(1, on);
+  layer_norm_backward(dx, dgamma, dbeta, tenth, dx, tenth);
+  EXPECT_NEAR(dbeta.to_host()[0] / (kRows * double{0.1F}), 1, 16 * epsilon<float>());
 }
 
 TEST_P(RowOpsOnce, VectorsHoldLabelsAndLosses) {

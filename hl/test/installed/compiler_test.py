@@ -56,6 +56,15 @@ class Compiler(Case):
         ]:
             self.refuse(message, *self.command(".cpp", call))
 
+    def test_a_row_functor_cannot_lose_a_write(self):
+        load, softmax = "hl::map::identity{}", "hl::row::softmax{}"
+        for functors, message in [
+            (["[](float& x) { return ++x; }", softmax, COPY], "which it cannot write"),
+            ([load, softmax, "[](float& y, float& z) { z = y = 1; }"], "needs hl::also()"),
+            ([load, softmax, "[](auto y, float p) { return y = p; }"], "not by value"),
+        ]:
+            self.refuse(message, *self.command(".cpp", ROWS.format(*functors, "b")))
+
     @unittest.skipUnless(NVCC, "no CUDA")
     def test_host_functors_serve_only_the_cpu(self):
         for call in [
