@@ -83,9 +83,16 @@ def compare_cell(cell: Cell, ours: Timing, ceiling_us: float) -> Row:
     timings["compile"] = time_function(
         cell, compiled(lambda *given: formula(*given)), lambda: inputs(cell)
     )
-    exact = sample(first_of(formula(*inputs(cell, exact=True))), SAMPLES)
+    operands = inputs(cell, exact=True)
+    exact = sample(first_of(formula(*operands)), SAMPLES)
     usual = float(exact.abs().mean())
-    return Reference(cell, exact, exact.abs() + usual, usual).judge(timings, ceiling_us)
+    scale = exact.abs() + usual
+    if cell.op == "softmax_backward":
+        dy, y = operands
+        scale = sample(y.abs() * (dy.abs() + (dy * y).abs().sum(1, keepdim=True)), SAMPLES)
+    # PyTorch's float32 sums of a million terms err by up to a hundred epsilon.
+    unit = usual * (1 if "16" in cell.dtype else 16)
+    return Reference(cell, exact, scale, unit).judge(timings, ceiling_us)
 
 
 def compare(programs: Path, flags: dict[str, str]) -> list[Row]:

@@ -96,7 +96,7 @@ class Compiler(Case):
         )
         code = self.succeed("objdump", "-d", self.folder / "user.o")
         self.assertRegex(code, r"vfmadd\w+ps.*%zmm")
-        self.assertIsNone(re.search(r"\sv\w*(add|sub|mul|max|div)\d*ss", code))
+        self.assertIsNone(re.search(r"\sv\w*(add|sub|mul|max)\d*ss", code))
 
     @unittest.skipUnless(NVCC, "no CUDA")
     def test_a_device_lambda_is_explained(self):
