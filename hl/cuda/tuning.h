@@ -90,7 +90,7 @@ inline constexpr int kUnalignedPacksShare = 2;
 /// With this many waves of blocks that have unaligned packs, each takes several tiles, to spread
 /// what it does only once.
 inline constexpr int64_t kPackWaves = 8;
-constexpr int64_t pack_tiles(int element_bytes, bool has_weights) {
+HL_HOST_DEVICE constexpr int64_t pack_tiles(int element_bytes, bool has_weights) {
   if (has_weights) return 8;
   return element_bytes == 2 ? 4 : 1;
 }
@@ -99,7 +99,8 @@ inline constexpr int64_t kPackThreads = 128;
 inline constexpr int64_t kLeastAlignedLanes = 2;
 
 /// The packs that a thread takes before its row gets more threads.
-constexpr int64_t span_rounds(int64_t row_packs, bool has_sums, bool several_inputs) {
+HL_HOST_DEVICE constexpr int64_t span_rounds(int64_t row_packs, bool has_sums,
+                                             bool several_inputs) {
   if (has_sums) return 4;
   if (row_packs <= 16 && several_inputs) return 2;
   return row_packs <= 128 ? 4 : 8;
@@ -109,7 +110,7 @@ inline constexpr int kBusyRowMapShare = 2;
 inline constexpr int64_t kLeastSpanRounds = 2;
 inline constexpr int64_t kBusyBlocks = 2;  // For each multiprocessor.
 /// The blocks that share a multiprocessor's memory, so that some load while others compute.
-constexpr int64_t span_blocks(bool has_sums) { return has_sums ? 2 : 4; }
+HL_HOST_DEVICE constexpr int64_t span_blocks(bool has_sums) { return has_sums ? 2 : 4; }
 /// Blocks wait for each other about as long as they work, so unless the grid holds this many rows,
 /// it is faster to read all the rows twice, in chunks of this many rounds, and wait once.
 inline constexpr int64_t kLeastGridRows = 4;
