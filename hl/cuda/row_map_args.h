@@ -32,6 +32,7 @@ inline constexpr int kTicketsASlot = 8;
 enum class Route : char {
   aligned,
   unaligned,
+  by_words,     // An unaligned input that whole warps copy to shared memory 4 or 8 bytes at a time.
   repeated,     // An input of one column.
   staged_rows,  // An output goes through shared memory, and from there in aligned packs.
   staged_warp,  // The same for a packed output, with all of a warp's rows as one run.

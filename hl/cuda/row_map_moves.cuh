@@ -36,6 +36,69 @@ __device__ HL_INLINE FullPack<T> load_singly(const RowMapOperand& operand, const
   return detail::bit_cast<FullPack<T>>(lanes);
 }
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+
+/// Called by a warp. This takes a third of the instructions that windows do, and no registers. If a
+/// 16-bit row starts inside a word, it lands one element early, for straighten() to mend.
+template <class T>
+__device__ HL_INLINE void start_copy_by_words(char* to, const char* from, int bytes, int member) {
+  constexpr int kWord = sizeof(T) == 8 ? 8 : 4;
+  constexpr int kStep = kWarpThreads * kWord;
+  constexpr int kBatch = 8;
+  const int head =
+      is_16_bit_v<T> && bytes > 0 ? static_cast<int>(reinterpret_cast<uintptr_t>(from) % kWord) : 0;
+  const int body = (bytes - head) & -kWord;
+  auto target = static_cast<uint32_t>(__cvta_generic_to_shared(to + member * kWord));
+  const char* source = from + head + member * kWord;
+  const auto copy = [&](int at) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(target + at), "l"(source + at),
+                 "n"(kWord)
+                 : "memory");
+  };
+  int left = body - member * kWord;
+#pragma unroll 1
+  for (; left > (kBatch - 1) * kStep;
+       left -= kBatch * kStep, target += kBatch * kStep, source += kBatch * kStep) {
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) copy(i * kStep);
+  }
+#pragma unroll
+  for (int i = 0; i < kBatch - 1; ++i) {
+    if (i * kStep < left) copy(i * kStep);
+  }
+  const int edge = member == 0 ? 0 : head + body;
+  if (is_16_bit_v<T> && (member == 0 ? head != 0 : member == 1 && edge < bytes)) {
+    *reinterpret_cast<T*>(to + edge - head) = *reinterpret_cast<const T*>(from + edge);
+  }
+}
+
+#endif
+
+/// Called by a warp after finish_copies(), for 16-bit elements that start_copy() took by words.
+__device__ HL_INLINE void straighten([[maybe_unused]] char* to, [[maybe_unused]] const char* from,
+                                     [[maybe_unused]] int bytes, [[maybe_unused]] int member) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  constexpr int kRound = kWarpThreads * kPackBytes;
+  if (reinterpret_cast<uintptr_t>(from) % 4 == 0) return;
+  // From the end, since a pack takes its first element from the one before.
+#pragma unroll 1
+  for (int round = (bytes - 1) & -kRound; round >= 0; round -= kRound) {
+    const int at = ::min(round + member * kPackBytes, (bytes - 1) & -kPackBytes);
+    uint32_t before = *reinterpret_cast<const uint32_t*>(to + at - 4);
+    auto pack = FullPack<half>::load(to + at);
+#pragma unroll
+    for (uint32_t& word : pack.words) {
+      const uint32_t own = word;
+      word = __funnelshift_r(before, own, 16);
+      before = own;
+    }
+    __syncwarp();
+    if (at == round + member * kPackBytes) pack.store(to + at);
+  }
+  __syncwarp();
+#endif
+}
+
 /// Called by a team, to copy `bytes` of a row to an aligned address in shared memory. They have
 /// arrived after finish_copies().
 template <class T>
@@ -44,6 +107,9 @@ __device__ HL_INLINE void start_copy(char* to, const RowMapOperand& operand, con
   constexpr int kSize = sizeof(T);
   constexpr int kBatch = 3;
   const int step = team * kPackBytes;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if (operand.route == Route::by_words) return start_copy_by_words<T>(to, from, bytes, member);
+#endif
   // Whole packs may reach past the row, but at the operand's ends they would reach past that too.
   const int first = member * kPackBytes;
   const bool ragged_start = reinterpret_cast<uintptr_t>(from + first) < operand.first_safe;

@@ -77,7 +77,11 @@ Route route_for(const RowMapLayout& layout, const RowSplit& split, int index, bo
                    kPackBytes)) {
     return Route::aligned;
   }
-  if (layout.uses[index] == RowUse::input || !may_stage) return Route::unaligned;
+  if (layout.uses[index] == RowUse::input) {
+    const bool by_warps = split.kernel == RowMapKernel::spans && split.lanes >= kWarpThreads;
+    return by_warps ? Route::by_words : Route::unaligned;
+  }
+  if (!may_stage) return Route::unaligned;
   return split.lanes < kWarpThreads && operand.row_step == layout.cols ? Route::staged_warp
                                                                        : Route::staged_rows;
 }

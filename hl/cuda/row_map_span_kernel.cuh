@@ -125,6 +125,7 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
   __device__ HL_INLINE void load(bool new_piece) {
     (start_load<I>(new_piece), ...);
     finish_copies();
+    (finish_load<I>(new_piece), ...);
     const bool rows_share = ((kUse<I> == RowUse::input && args_.operands[I].row_step == 0 &&
                               args_.operands[I].pitch != 0) ||
                              ...);
@@ -132,11 +133,26 @@ class SpanMapper<Program, stl::integer_sequence<int, I...>> {
   }
 
   template <int Index>
+  __device__ HL_INLINE bool copies(bool new_piece) const {
+    const RowMapOperand& operand = args_.operands[Index];
+    if (kUse<Index> != RowUse::input || (Index >= Program::kLoadedEnd && operand.pitch == 0))
+      return false;
+    return operand.row_step != 0 || (new_piece && thread_ >> shape_.log_lanes == 0);
+  }
+
+  template <int Index>
+  __device__ HL_INLINE void finish_load(bool new_piece) {
+    const RowMapOperand& operand = args_.operands[Index];
+    if (is_16_bit_v<T> && operand.route == Route::by_words && copies<Index>(new_piece)) {
+      straighten(held(operand), address_of<T>(operand, row(), col_), bytes_, member());
+    }
+  }
+
+  template <int Index>
   __device__ HL_INLINE void start_load([[maybe_unused]] bool new_piece) {
     const RowMapOperand& operand = args_.operands[Index];
     if constexpr (kUse<Index> == RowUse::input) {
-      if (Index >= Program::kLoadedEnd && operand.pitch == 0) return;
-      if (operand.row_step == 0 && (!new_piece || thread_ >> shape_.log_lanes != 0)) return;
+      if (!copies<Index>(new_piece)) return;
       start_copy<T>(held(operand), operand, address_of<T>(operand, row(), col_), bytes_, member(),
                     team());
     } else if constexpr (is_row_input(kUse<Index>)) {

@@ -117,7 +117,9 @@ class Splitter {
     for (int i = layout_.loaded_end; i < layout_.count && !even; ++i) {
       if (layout_.uses[i] == RowUse::input && layout_.operands[i].row_step != 0) return {};
     }
-    int64_t lanes = even ? std::min(tuning::kLeastAlignedLanes, packs_) : 1;
+    int64_t lanes = 1;
+    while (even && lanes < tuning::kLeastAlignedLanes && (lanes == 1 ? 2 : 4 * lanes) <= packs_)
+      lanes *= 2;
     // Threads beyond a warp cost a barrier, which a thread's second pack does not repay.
     const auto hurries = [&] {
       const int64_t least_rounds = lanes < kWarpThreads ? 1 : tuning::kLeastSpanRounds;
@@ -158,8 +160,10 @@ class Splitter {
 
   // All blocks must be resident, so each loops over tiles.
   RowSplit over_grid(int64_t least_parts, int64_t busy_parts) const {
-    const int64_t tile_rows =
+    const int64_t most_rows =
         has_sums_ ? std::min(tuning::kChunkedSumRows, most_threads_ / kWarpThreads) : 1;
+    int64_t tile_rows = 1;
+    while (tile_rows < std::min(most_rows, layout_.rows)) tile_rows *= 2;
     const int64_t blocks = std::min(device_.multiprocessors * tuning::span_blocks(has_sums_),
                                     kPartialsBytes / (2 * tile_rows * traits_.summary_bytes));
     const int64_t held_rows = blocks / least_parts;

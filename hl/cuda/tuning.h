@@ -95,8 +95,9 @@ HL_HOST_DEVICE constexpr int64_t pack_tiles(int element_bytes, bool has_weights)
   return element_bytes == 2 ? 4 : 1;
 }
 inline constexpr int64_t kPackThreads = 128;
-/// A warp's stores fill whole sectors if an aligned row has this many threads.
-inline constexpr int64_t kLeastAlignedLanes = 2;
+/// An aligned row gets two threads, which fill a sector, and then up to this many, which fill a
+/// line, while each has two packs.
+inline constexpr int64_t kLeastAlignedLanes = 8;
 
 /// The packs that a thread takes before its row gets more threads.
 HL_HOST_DEVICE constexpr int64_t span_rounds(int64_t row_packs, bool has_sums,

@@ -37,6 +37,22 @@ TEST_P(Huge, Stride) {
   EXPECT_TRUE(by_column.is_row({12, 15, 18, 21}));
 }
 
+TEST_P(Huge, MappedRows) {
+  if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
+  // Over 2^32 elements, in the most rows and in the longest.
+  for (const auto& [rows, cols] : {std::pair(INT_MAX, 3), {65537, 65537}, {3, INT_MAX}}) {
+    const harness::Buffer<bfloat16> memory(device(), int64_t{rows} * cols);
+    const hl_view x = c_view(memory.view(rows, cols));
+    HL_ASSERT_OK(hl_fill(ctx(), x, 0));
+    HL_ASSERT_OK(hl_fill(ctx(), detail::block_of(x, rows - 1, cols - 1, 1, 1), 200));
+    HL_ASSERT_OK(hl_softmax(ctx(), x, x));
+    const bfloat16* end = memory.data() + int64_t{rows} * cols;
+    EXPECT_EQ(element_at(device(), end - 1), 1.0F);
+    EXPECT_EQ(element_at(device(), end - 2), 0.0F);
+    EXPECT_EQ(element_at(device(), end - cols - 1), bfloat16(1.0F / static_cast<float>(cols)));
+  }
+}
+
 TEST_P(Huge, ColumnPlusRow) {
   if (!requested("HL_TEST_HUGE")) GTEST_SKIP() << "set HL_TEST_HUGE=1";
   constexpr int kRows = 65536;
