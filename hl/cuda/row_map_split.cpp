@@ -118,8 +118,8 @@ class Splitter {
       if (layout_.uses[i] == RowUse::input && layout_.operands[i].row_step != 0) return {};
     }
     int64_t lanes = 1;
-    while (even && lanes < tuning::kLeastAlignedLanes && (lanes == 1 ? 2 : 4 * lanes) <= packs_)
-      lanes *= 2;
+    const int64_t least_lanes = row_bytes_ > kPackBytes ? tuning::kLeastAlignedLanes : 2;
+    while (even && lanes < least_lanes && (lanes == 1 ? 2 : 4 * lanes) <= packs_) lanes *= 2;
     // Threads beyond a warp cost a barrier, which a thread's second pack does not repay.
     const auto hurries = [&] {
       const int64_t least_rounds = lanes < kWarpThreads ? 1 : tuning::kLeastSpanRounds;

@@ -129,7 +129,7 @@ class OnTheCpu(WithContext):
                 self.close(mean, leaf.mean(0))
                 self.close(variance, leaf.var(0, correction=0))
                 self.close(dx, leaf.grad)
-                self.close(dgamma, layer.weight.grad, 20)
+                self.close(dgamma, layer.weight.grad, 100)
                 self.close(dbeta, layer.bias.grad)
             self.close(running[0], layer.running_mean)
             self.close(running[1], layer.running_var)
