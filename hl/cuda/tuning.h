@@ -82,7 +82,7 @@ inline constexpr int64_t kBiasWaves = 4;
 inline constexpr int64_t kBiasPartsByPacks = 16;
 inline constexpr int64_t kBiasPartsByColumns = 128;
 
-// Reducing each row and then mapping it, on an H100.
+// Reducing each row and then mapping it: mostly on an H100.
 
 /// Unaligned rows stay in registers if one thread holds a row, or this share of the threads holds
 /// all.
@@ -95,8 +95,8 @@ HL_HOST_DEVICE constexpr int64_t pack_tiles(int element_bytes, bool has_weights)
   return element_bytes == 2 ? 4 : 1;
 }
 inline constexpr int64_t kPackThreads = 128;
-/// An aligned row gets two threads, which fill a sector, and then up to this many, which fill a
-/// line, while each has two packs.
+/// An aligned row gets two threads, which fill a sector. With several inputs it gets up to this
+/// many, which fill a line, while each has two packs.
 inline constexpr int64_t kLeastAlignedLanes = 8;
 
 /// The packs that a thread takes before its row gets more threads.
