@@ -3,6 +3,10 @@ include(CMakePackageConfigHelpers)
 set(hl_package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/hl")
 
 install(TARGETS hl hl_parity EXPORT hlTargets)
+if(HL_WITH_MPI)
+  install(TARGETS hl_distributed EXPORT hlTargets)
+  install(FILES hl/distributed/group_class.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/hl/distributed")
+endif()
 install(DIRECTORY hl/include/ TYPE INCLUDE)
 install(DIRECTORY hl/api hl/core hl/cpu hl/cuda hl/ops hl/parity hl/runtime
         DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/hl"

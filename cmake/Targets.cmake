@@ -19,6 +19,22 @@ function(hl_own_target target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CUDA_STANDARD 17)
 endfunction()
 
+function(hl_shared_library target)
+  hl_own_target(${target})
+  set(exports "${PROJECT_SOURCE_DIR}/hl/exports.map")
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    CXX_VISIBILITY_PRESET hidden
+    CUDA_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    LINK_DEPENDS "${exports}"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  # A parent project that names no build type would otherwise leave it unoptimised.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
+endfunction()
+
 macro(hl_prepare_compilers)
   if(HL_WITH_CUDA)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

@@ -27,17 +27,21 @@ hl_dual_sources(hl
   api/c/copy_ops.cu
   api/c/order_ops.cu)
 target_sources(hl PRIVATE
+  api/c/activation_names.cpp
   api/c/contexts.cpp
   api/c/dlpack.cpp
   api/c/engine_ops.cpp
   api/c/functor_kinds.cpp
+  api/c/layer_ops.cpp
   api/c/memory.cpp
   api/c/op_call.cpp
+  api/c/recordings.cpp
   api/c/status.cpp
   api/c/streams.cpp
   api/classes/device.cpp
   api/classes/operand.cpp
   api/classes/ops.cpp
+  api/classes/recording.cpp
   api/classes/storage.cpp
   core/bias_layout.cpp
   core/messages.cpp
@@ -47,6 +51,7 @@ target_sources(hl PRIVATE
   cpu/apply.cpp
   cpu/blas.cpp
   cpu/column_reduce.cpp
+  cpu/gather.cpp
   cpu/product.cpp
   cpu/random.cpp
   cpu/reducer.cpp
@@ -71,32 +76,23 @@ target_sources(hl PRIVATE
   runtime/memory.cpp
   runtime/parallel.cpp
   runtime/profile.cpp
+  runtime/recording.cpp
   runtime/scope.cpp
   runtime/scratch.cpp
   runtime/stream.cpp
   runtime/threads.cpp)
-hl_own_target(hl)
-set_target_properties(hl PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  CXX_VISIBILITY_PRESET hidden
-  CUDA_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-# A parent project that names no build type would otherwise leave libhl unoptimised.
-target_compile_options(hl PRIVATE $<$<CONFIG:>:-O2>)
+hl_shared_library(hl)
 hl_host_options(hl PRIVATE -fno-semantic-interposition -fno-plt)
 set_property(SOURCE api/c/status.cpp PROPERTY COMPILE_DEFINITIONS HL_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE cpu/blas.cpp PROPERTY COMPILE_DEFINITIONS HL_CBLAS_LIBRARY="${HL_CBLAS_LIBRARY}")
 target_include_directories(hl SYSTEM PRIVATE "${HL_RANDOM123_INCLUDE_DIR}" "${HL_DLPACK_INCLUDE_DIR}")
 target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # libhl stays loaded: its threads and thread-local objects would outlive a dlclose().
-target_link_options(hl PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,nodelete)
+target_link_options(hl PRIVATE LINKER:-z,nodelete)
 
 if(HL_WITH_CUDA)
   target_sources(hl PRIVATE
+    cuda/gather.cu
     cuda/product.cpp
     cuda/random.cu
     cuda/row_map.cu
@@ -104,6 +100,7 @@ if(HL_WITH_CUDA)
     cuda/top_k.cu
     cuda/transpose.cu
     runtime/gpu_backend.cpp
+    runtime/gpu_capture.cpp
     runtime/gpu_copy.cpp
     runtime/gpu_device.cpp
     runtime/gpu_driver.cpp

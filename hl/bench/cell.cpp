@@ -23,13 +23,13 @@ float noise(uint32_t index) {
   return static_cast<float>(mixed >> 8) * 0x1p-21F - 4;
 }
 
-float fitted(float value, harness::Holds holds, int cols) {
+float fitted(float value, harness::Holds holds, Shape shape) {
   if (holds == harness::Holds::anything) return value;
   if (holds == harness::Holds::positive) return value + 4.5F;
   const double fraction = (value + 4.0) / 8;
-  return static_cast<float>(holds == harness::Holds::probabilities
-                                ? fraction
-                                : std::floor(fraction * std::min(cols, 1 << 24)));
+  if (holds == harness::Holds::probabilities) return static_cast<float>(fraction);
+  const int count = holds == harness::Holds::rows ? shape.rows : shape.cols;
+  return static_cast<float>(std::floor(fraction * std::min(count, 1 << 24)));
 }
 
 }  // namespace
@@ -76,8 +76,7 @@ void Cell::allocate(Array& array, harness::Holds holds, uint32_t seed) const {
   with_type(array.first.dtype, [&](auto element) {
     std::vector<decltype(element)> pattern(kPeriod);
     for (uint32_t i = 0; i < kPeriod; ++i) {
-      pattern[i] =
-          static_cast<decltype(element)>(fitted(noise(i + seed * kPeriod), holds, shape_.cols));
+      pattern[i] = static_cast<decltype(element)>(fitted(noise(i + seed * kPeriod), holds, shape_));
     }
     fill_repeating(device_, array.memory.get(), sets_ * array.set_bytes, pattern.data(),
                    int64_t{kPeriod} * size_of(array.first.dtype));

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <sstream>
 
+#include "hl/api/classes/ops.h"
 #include "hl/bench/cell.h"
 #include "hl/harness/program.h"
 
@@ -68,8 +69,10 @@ bool goes_to_libhl(const Op& op, hl_dtype dtype) {
 // A product's second input is square, and so too large for most shapes.
 std::vector<Op> memory_bound_ops() {
   std::vector<Op> ops;
-  std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops),
-               [](const Op& op) { return op.operands.back().extent != Extent::square; });
+  std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops), [](const Op& op) {
+    return std::none_of(op.operands.begin(), op.operands.end(),
+                        [](const auto& facts) { return facts.extent == Extent::square; });
+  });
   return ops;
 }
 
@@ -107,7 +110,7 @@ void run_cells() {
       FLAGS_ops == "all" ? memory_bound_ops() : parse_list("ops", FLAGS_ops, op_named);
   const std::vector<hl_dtype> dtypes = parse_list("dtypes", FLAGS_dtypes, dtype_named);
   const std::vector<Shape> shapes = parse_list("shapes", FLAGS_shapes, parse_shape);
-  const hl_activation_kind activation = activation_named(FLAGS_activation);
+  const hl_activation_kind activation = activation_named(FLAGS_activation).kind;
   if (FLAGS_format != "table" && FLAGS_format != "csv") {
     throw Error("--format is \"" + FLAGS_format + "\"; it must be table or csv");
   }

@@ -41,12 +41,6 @@ hl_dtype dtype_named(const std::string& name) {
       position_named("dtype", name, detail::kDtypeNames, [](const char* known) { return known; }));
 }
 
-hl_activation_kind activation_named(const std::string& name) {
-  return static_cast<hl_activation_kind>(
-      position_named("activation", name, harness::activation_names(),
-                     [](const std::string& known) { return known; }));
-}
-
 const std::vector<Op>& all_ops() {
   static const std::vector<Op> ops = list_ops();
   return ops;

@@ -7,7 +7,6 @@
 namespace hl::bench {
 
 hl_dtype dtype_named(const std::string& name);
-hl_activation_kind activation_named(const std::string& name);
 
 using harness::Extent;
 

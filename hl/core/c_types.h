@@ -59,6 +59,7 @@ typedef struct {
 
 typedef struct hl_context hl_context;
 typedef struct hl_event hl_event;
+typedef struct hl_recording hl_recording;
 
 typedef struct {
   char name[16];         /* "cpu", or such as "cuda:0". */

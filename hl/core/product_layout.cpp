@@ -57,13 +57,8 @@ void check_overlaps(const char* function, const Argument* arguments, const Batch
 }
 
 hl_view for_blas(const char* function, const hl_view& view, const Argument& argument) {
-  check_matrix(function, argument, true);
-  if (view.rows > INT32_MAX || view.cols > INT32_MAX) fail_side_too_long(function, argument);
-  const int64_t ld = view.rows > 1 ? view.ld : view.cols;
-  if (ld > INT32_MAX) {
-    fail(function, text(argument.names->ld, " is ", ld, ", past the limit of 2^31 - 1"));
-  }
-  return {view.data, view.rows, view.cols, ld, view.dtype};
+  check_for_blas(function, argument);
+  return {view.data, view.rows, view.cols, view.rows > 1 ? view.ld : view.cols, view.dtype};
 }
 
 void check_flag(const char* function, const char* name, int flag) {
@@ -71,6 +66,14 @@ void check_flag(const char* function, const char* name, int flag) {
 }
 
 }  // namespace
+
+void check_for_blas(const char* function, const Argument& matrix) {
+  check_matrix(function, matrix, true);
+  if (matrix.rows > INT32_MAX || matrix.cols > INT32_MAX) fail_side_too_long(function, matrix);
+  if (matrix.rows > 1 && matrix.ld > INT32_MAX) {
+    fail(function, text(matrix.names->ld, " is ", matrix.ld, ", past the limit of 2^31 - 1"));
+  }
+}
 
 ProductLayout ProductLayout::one(int64_t index) const {
   ProductLayout single = *this;

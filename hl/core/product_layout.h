@@ -36,6 +36,9 @@ struct ProductLayout : ProductForm, Batch {
   ProductLayout one(int64_t index) const;
 };
 
+/// check_matrix(), and that the sizes and the leading dimension fit an int.
+void check_for_blas(const char* function, const Argument& matrix);
+
 /// The views are c, a and b, whose types the caller has checked. Throws hl::Error if the call is
 /// refused.
 ProductLayout lay_out_product(const char* function, const hl_view* const* views,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hl/core/row_use.h"
+#include "hl/cuda/fault.cuh"
 #include "hl/cuda/pack.cuh"
 #include "hl/cuda/row_map_args.h"
 
@@ -235,9 +236,7 @@ __device__ HL_INLINE void store_row_value(const RowMapOperand& operand, uint32_t
 
 __device__ HL_INLINE void check_label(const RowMapShape& shape, int label, uint32_t row) {
   if (!detail::is_bad_label(label, shape.cols, shape.ignored_label)) return;
-  // One store, so that the value and the row are the same thread's.
-  reinterpret_cast<uint2*>(shape.fault)[1] = {static_cast<uint32_t>(label), row};
-  *shape.fault = shape.label_fault;
+  report_bad_value(shape.fault, shape.label_fault, label, row);
 }
 
 /// Consecutive elements of an output, which a team of threads gathers in shared memory.

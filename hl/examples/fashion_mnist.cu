@@ -113,7 +113,8 @@ float largest_difference(const std::vector<float>& a, const std::vector<float>& 
 }
 
 void run() {
-  const std::filesystem::path path = hl::examples::find_training_images(FLAGS_data_dir);
+  const std::filesystem::path path =
+      hl::examples::find_idx_file(FLAGS_data_dir, "train-images-idx3-ubyte");
   const hl::examples::Images images = hl::examples::read_idx_images(path);
   std::printf("%d images of %d x %d from %s\n", images.count, images.height, images.width,
               path.c_str());

@@ -13,7 +13,7 @@ namespace hl::examples {
 namespace {
 
 namespace fs = std::filesystem;
-using std::to_string;
+using detail::text;
 
 class Reader {
  public:
@@ -35,8 +35,39 @@ class Reader {
 
   uint32_t read_header_word() {
     uint8_t bytes[4];
-    if (read(bytes, 4) != 4) fail("truncated: it ends inside the 16-byte IDX header");
+    if (read(bytes, 4) != 4) fail("truncated: it ends inside the IDX header");
     return uint32_t{bytes[0]} << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
+  }
+
+  void expect_magic(uint32_t wanted, const char* contents) {
+    if (const uint32_t magic = read_header_word(); magic != wanted) {
+      fail(
+          text("not an IDX file of ", contents, ": its magic number is ", magic, ", not ", wanted));
+    }
+  }
+
+  // The rest of the file, which must be `total` values. `promise` is what the header says.
+  std::vector<uint8_t> read_values(double total, const char* unit, const std::string& promise) {
+    const std::string claim = "the header promises " + promise;
+    if (total == 0) fail("empty: " + claim);
+    if (total > kMaxValues) {
+      fail(text("oversized: ", claim, ", past the limit of ", kMaxValues, ' ', unit));
+    }
+    // Memory grows with the data that arrives, not with what the header claims.
+    std::vector<uint8_t> values;
+    for (int done = 0, count = static_cast<int>(total); done < count;) {
+      const int wanted = std::min(count - done, 1 << 22);
+      values.resize(done + wanted);
+      const int got = read(&values[done], wanted);
+      done += got;
+      if (got < wanted) {
+        fail(text("truncated: ", claim, ", but only ", done, " of ", count, ' ', unit, " follow"));
+      }
+    }
+    if (char extra = 0; read(&extra, 1) != 0) {
+      fail("oversized: " + claim + ", but more data follows them");
+    }
+    return values;
   }
 
   [[noreturn]] void fail(const std::string& problem) const {
@@ -51,50 +82,32 @@ class Reader {
 }  // namespace
 
 Images read_idx_images(const fs::path& path) {
-  constexpr uint32_t kImagesOfBytes = 2051;
   Reader reader(path);
-  if (const uint32_t magic = reader.read_header_word(); magic != kImagesOfBytes) {
-    reader.fail("not an IDX file of images: its magic number is " + to_string(magic) + ", not " +
-                to_string(kImagesOfBytes));
-  }
-  const int64_t count = reader.read_header_word();
-  const int64_t height = reader.read_header_word();
-  const int64_t width = reader.read_header_word();
-  const std::string promise = "the header promises " + to_string(count) + " images of " +
-                              to_string(height) + " x " + to_string(width);
-  if (count == 0 || height == 0 || width == 0) reader.fail("empty: " + promise);
-  if (count > kMaxPixels / height / width) {
-    reader.fail("oversized: " + promise + ", past the limit of " + to_string(kMaxPixels) +
-                " pixels");
-  }
-
-  // Memory grows with the data that arrives, not with what the header claims.
-  const int64_t total = count * height * width;
-  Images images{static_cast<int>(count), static_cast<int>(height), static_cast<int>(width), {}};
-  for (int64_t done = 0; done < total;) {
-    const auto wanted = static_cast<int>(std::min<int64_t>(total - done, 1 << 22));
-    images.pixels.resize(done + wanted);
-    const int got = reader.read(&images.pixels[done], wanted);
-    done += got;
-    if (got < wanted) {
-      reader.fail("truncated: " + promise + ", but only " + to_string(done) + " of " +
-                  to_string(total) + " pixels follow");
-    }
-  }
-  if (char extra = 0; reader.read(&extra, 1) != 0) {
-    reader.fail("oversized: " + promise + ", but more data follows them");
-  }
-  return images;
+  reader.expect_magic(2051, "images");
+  const uint32_t count = reader.read_header_word();
+  const uint32_t height = reader.read_header_word();
+  const uint32_t width = reader.read_header_word();
+  return {static_cast<int>(count), static_cast<int>(height), static_cast<int>(width),
+          reader.read_values(static_cast<double>(count) * height * width, "pixels",
+                             text(count, " images of ", height, " x ", width))};
 }
 
-fs::path find_training_images(const fs::path& folder) {
-  for (const char* name :
-       {"train-images-idx3-ubyte.gz", "train-images-idx3-ubyte", "train-images.idx3-ubyte"}) {
-    if (fs::exists(folder / name)) return folder / name;
+std::vector<uint8_t> read_idx_labels(const fs::path& path) {
+  Reader reader(path);
+  reader.expect_magic(2049, "labels");
+  const uint32_t count = reader.read_header_word();
+  return reader.read_values(count, "labels", text(count, " labels"));
+}
+
+fs::path find_idx_file(const fs::path& folder, const std::string& name) {
+  std::string dotted = name;
+  dotted.at(name.find("-idx")) = '.';
+  for (const std::string& spelling : {name + ".gz", name, dotted}) {
+    if (fs::exists(folder / spelling)) return folder / spelling;
   }
-  throw Error((folder / "train-images-idx3-ubyte[.gz]").string() +
-              ": missing; install the package dataset-fashion-mnist, or name the folder that holds "
-              "the file with --data_dir");
+  throw Error((folder / name).string() +
+              "[.gz]: missing; install the package dataset-fashion-mnist, or name the folder that "
+              "holds the file with --data_dir");
 }
 
 }  // namespace hl::examples

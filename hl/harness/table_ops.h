@@ -20,7 +20,7 @@ enum class Typing {
 };
 
 /// What a view must hold for the results to mean something.
-enum class Holds { anything, positive, probabilities, columns };
+enum class Holds { anything, positive, probabilities, columns, rows };
 
 struct ViewFacts {
   Extent extent = Extent::matrix;
@@ -61,7 +61,7 @@ struct TableOp {
   bool is_activation() const;
   bool takes_integers() const {
     return kind == detail::OpKind::any_type || kind == detail::OpKind::convert ||
-           kind == detail::OpKind::transpose;
+           kind == detail::OpKind::transpose || kind == detail::OpKind::gather;
   }
 };
 

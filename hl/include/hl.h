@@ -92,6 +92,24 @@ hl_status hl_set_allocator(hl_context* ctx, hl_memory_kind kind, const hl_alloca
 hl_status hl_transfer(hl_context* ctx, hl_view to, hl_view from);
 hl_status hl_transfer_async(hl_context* ctx, hl_view to, hl_view from);
 
+/* ---- Recording and replay ---- */
+
+/* Runs calls(user), and keeps the ops and hl_transfer_async calls that it makes on `ctx` from this
+ * thread, with their views and scalars. They take effect as usual. Meanwhile, waiting for the
+ * context, events, and ops on other contexts are refused. If `calls` returns a failure, that is the
+ * result, and `out` is null. A block of the context that the calls use lasts as long as the
+ * recording, even if it is freed. */
+hl_status hl_record(hl_context* ctx, hl_recording** out, hl_status (*calls)(void* user),
+                    void* user);
+
+/* Makes the calls again, on what the views hold now; on a GPU, as a CUDA graph. Replay number n
+ * adds n to Adam's `step`, and to a random `offset` n times the distance from the first to past the
+ * last position that the recording drew with that seed. */
+hl_status hl_replay(hl_context* ctx, hl_recording* recording);
+
+/* Null is ignored. hl_context_destroy also destroys the context's recordings. */
+hl_status hl_recording_destroy(hl_context* ctx, hl_recording* recording);
+
 /* ---- Profiling ---- */
 
 /* While on, each op and transfer is timed, and is an NVTX range. Off by default. */
@@ -162,6 +180,10 @@ hl_status hl_reciprocal(hl_context* ctx, hl_view out, hl_view x);
 
 /* out[j, i] = x[i, j], in any one type. The two may not overlap. */
 hl_status hl_transpose(hl_context* ctx, hl_view out, hl_view x);
+
+/* Row i of `out` is row indices[i] of x, or zeros for -1, in any one type. `indices` is out.rows x
+ * 1 and HL_I32. Any other index is an error, which a GPU reports at the next synchronisation. */
+hl_status hl_gather_rows(hl_context* ctx, hl_view out, hl_view x, hl_view indices);
 
 /* ---- Activations ----
  * Element-wise, as above: y = f(x), and for _backward, dx = dy * f'(x). */
@@ -254,6 +276,9 @@ hl_status hl_sqrt_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
 hl_status hl_relu_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
 hl_status hl_sigmoid_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
 hl_status hl_tanh_backward_from_output(hl_context* ctx, hl_view dx, hl_view dy, hl_view y);
+
+/* The activation of that name, such as "elu", with its usual parameters. */
+hl_status hl_activation_named(hl_activation* out, const char* name);
 
 /* Any of the above, chosen at run time. */
 hl_status hl_activate(hl_context* ctx, hl_view y, hl_view x, hl_activation f);
@@ -359,6 +384,19 @@ hl_status hl_gemv(hl_context* ctx, hl_view y, hl_view a, hl_view x, int trans_a,
 hl_status hl_gemm_batched(hl_context* ctx, hl_view c, hl_view a, hl_view b, int trans_a,
                           int trans_b, double alpha, double beta, int64_t count, int64_t stride_c,
                           int64_t stride_a, int64_t stride_b);
+
+/* ---- Linear layer ----
+ * `weights` is outputs x inputs, `bias` 1 x outputs, and `saved` has the shape of y. The views
+ * share a floating type, but `dweights` and `dbias` may be HL_F32 for 16-bit inputs. */
+
+/* y = f(x * transpose(weights) + bias). It fills `saved` for the backward pass; if there will be
+ * none, `saved` may be y. */
+hl_status hl_linear_layer(hl_context* ctx, hl_view y, hl_view saved, hl_view x, hl_view weights,
+                          hl_view bias, hl_activation f);
+/* It uses up `saved`, so each needs a forward pass of its own. dx may be x, or 0 x 0 to skip it. */
+hl_status hl_linear_layer_backward(hl_context* ctx, hl_view dx, hl_view dweights, hl_view dbias,
+                                   hl_view saved, hl_view dy, hl_view x, hl_view weights,
+                                   hl_view bias, hl_activation f);
 
 /* ---- Random fills ----
  * out[i, j] is value number offset + i * cols + j of the seed's Philox stream, so advance `offset`

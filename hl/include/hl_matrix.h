@@ -4,3 +4,4 @@
 
 #include "hl/api/classes/map_rows.h"
 #include "hl/api/classes/ops.h"
+#include "hl/api/classes/recording.h"

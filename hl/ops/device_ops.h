@@ -60,12 +60,28 @@ struct TopK {
   hl_view x;
 };
 
+/// out[i] = x[indices[i]], row by row. The number of indices fits an int.
+struct RowGather {
+  const char* function;
+  hl_view out;
+  hl_view x;
+  hl_view indices;
+};
+
+inline constexpr const char* kBadIndexProblem =
+    "indices holds a value that is neither the number of a row of x nor -1";
+
+HL_HOST_DEVICE inline bool is_bad_index(int index, int64_t rows) {
+  return index < -1 || index >= rows;
+}
+
 }  // namespace hl::detail
 
 namespace hl::cpu {
 
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::RowGather& job);
 void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 
@@ -75,6 +91,7 @@ namespace hl::gpu {
 
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::RowGather& job);
 void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 

@@ -24,6 +24,8 @@ enum class OpKind {
   random,
   dropout,
   top_k,
+  gather,
+  layer,          // A product, with a bias and an activation.
   mean_backward,  // Element-wise, from the gradient of a mean.
   batch_norm,
   row_map,        // Reduces each row and then maps it.
@@ -117,6 +119,10 @@ constexpr bool reduces(OpKind kind) {
 #define HL_DROP(OUT, ALSO, IN, ARG)       OUT(y) IN(x) HL_MASK(ARG)
 #define HL_DROP_DY(OUT, ALSO, IN, ARG)    OUT(dx) IN(dy) HL_MASK(ARG)
 #define HL_TOP_K(OUT, ALSO, IN, ARG)      OUT(values) ALSO(indices) IN(x)
+#define HL_INDEXED(OUT, ALSO, IN, ARG)    OUT(out) IN(x) IN(indices)
+#define HL_WEIGHTS(IN, ARG)               IN(x) IN(weights) IN(bias) ARG(hl_activation, f, )
+#define HL_LINEAR(OUT, ALSO, IN, ARG)     OUT(y) ALSO(saved) HL_WEIGHTS(IN, ARG)
+#define HL_LINEAR_DY(OUT, ALSO, IN, ARG)  OUT(dx) ALSO(dweights) ALSO(dbias) ALSO(saved) IN(dy) HL_WEIGHTS(IN, ARG)
 #define HL_X_AMOUNT(OUT, ALSO, IN, ARG)   OUT(out) IN(x) ARG(double, amount, )
 #define HL_SGD(OUT, ALSO, IN, ARG)        OUT(weights) ALSO(velocity) IN(gradient) ARG(double, rate, )         \
                                           ARG(double, momentum, = 0) ARG(double, weight_decay, = 0)            \
@@ -287,6 +293,10 @@ constexpr bool reduces(OpKind kind) {
   X(adamw_step, optimizer,   HL_ADAMW,    Adam{step, rate, beta1, beta2, eps, weight_decay, true})     \
   X(l1_shrink,  elementwise, HL_X_AMOUNT, Shrink{call.check_amount("amount", amount)})
 
+#define HL_LAYER_OPS(X)                              \
+  X(linear_layer,          layer, HL_LINEAR,    f)   \
+  X(linear_layer_backward, layer, HL_LINEAR_DY, f)
+
 // These have an engine of their own, or a library, for each device.
 #define HL_ENGINE_OPS(X)                                                                                 \
   X(transpose,        transpose,      HL_X,         nullptr)                                             \
@@ -299,14 +309,15 @@ constexpr bool reduces(OpKind kind) {
   X(rand_bernoulli,   random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})          \
   X(dropout,          dropout,        HL_DROP,      {seed, offset}, p)                                   \
   X(dropout_backward, dropout,        HL_DROP_DY,   {seed, offset}, p)                                   \
-  X(row_top_k,        top_k,          HL_TOP_K,     nullptr)
+  X(row_top_k,        top_k,          HL_TOP_K,     nullptr)                                             \
+  X(gather_rows,      gather,         HL_INDEXED,   nullptr)
 
 #define HL_OPS(X)                                                                        \
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
   HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
   HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)               \
   HL_SOFTMAX_OPS(X) HL_CROSS_ENTROPY_OPS(X) HL_NORM_OPS(X) HL_NORM_BACKWARD_OPS(X)       \
-  HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X)
+  HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X) HL_LAYER_OPS(X)
 
 // clang-format on
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -47,6 +48,20 @@ struct ByteRows {
   }
 };
 
+/// Gathers the work that is queued on a stream of its own into graphs.
+class Capture {
+ public:
+  /// Queues a graph on the current stream.
+  using Launch = std::function<void(const char* function)>;
+
+  virtual ~Capture() = default;
+
+  virtual gpu::Stream stream() const = 0;
+  virtual void begin(const char* function) = 0;
+  /// Empty if there was no work.
+  virtual Launch end(const char* function) = 0;
+};
+
 /// Everything but enter() and the destructor is called between enter() and leave(), with the
 /// context's stream as the thread's current one.
 class Backend {
@@ -74,6 +89,8 @@ class Backend {
   /// Whether work goes into a graph, and does not run.
   virtual bool capturing(const char* function) = 0;
   virtual std::unique_ptr<hl_event> make_event(const char* function) = 0;
+  /// Null if the device has no graphs.
+  virtual std::unique_ptr<Capture> make_capture(const char* function) = 0;
 
   /// Null if there is not enough memory.
   virtual void* allocate(const char* function, hl_memory_kind kind, size_t bytes) = 0;

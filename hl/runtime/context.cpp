@@ -49,17 +49,20 @@ void Temporary::release_quietly(hl_context& context, void* block) noexcept {
 
 using hl::detail::Argument;
 using hl::detail::ContextScope;
+using hl::detail::refuse_while_recording;
 
 hl_context::hl_context(const char* function, const std::string& device)
     : backend(hl::detail::open(function, device)),
       gpu(backend->gpu()),
       stream(backend->own_stream()),
       memory(*backend),
-      profile(*backend) {}
+      profile(*backend),
+      recordings(*this) {}
 
 hl_context::~hl_context() {
   // The caller's stream may be gone, with work still queued on it.
   const bool was_callers = stream.exchange(backend->own_stream()) != backend->own_stream();
+  recordings.drop_all();
   try {
     const ContextScope scope("", *this);
     if (was_callers && !memory.empty()) backend->drain("");
@@ -69,6 +72,7 @@ hl_context::~hl_context() {
 }
 
 void hl_context::set_stream(const char* function, hl::gpu::Stream next) {
+  refuse_while_recording(function, *this, "change the stream");
   if (next == stream) return;
   const ContextScope scope(function, *this);
   backend->hand_over(function, next);
@@ -76,6 +80,10 @@ void hl_context::set_stream(const char* function, hl::gpu::Stream next) {
 }
 
 void hl_context::wait_for(const char* function, hl_context& other) {
+  if (&other == this) return;
+  for (const hl_context* one : {this, &other}) {
+    refuse_while_recording(function, *one, "involve a second context");
+  }
   if (other.gpu < 0 || (other.gpu == gpu && other.stream == stream)) return;
   const ContextScope own_scope(function, *this);
   const bool capturing = backend->capturing(function);
@@ -90,11 +98,18 @@ void hl_context::wait_for(const char* function, hl_context& other) {
   backend->wait_for(function, *queued);
 }
 
+void hl_context::zero(const char* function, void* block, size_t bytes) {
+  hl::detail::OpScope scope(function, *this);
+  if (bytes > 0) backend->zero(function, block, bytes);
+  if (scope.recorded()) scope.keep([=] { zero(function, block, bytes); }, {block});
+}
+
 void hl_context::transfer(const char* function, const Argument& to, const Argument& from,
                           bool wait) {
   check_matrix(function, to, true);
   check_matrix(function, from, true);
   check_shape(function, from, to.rows, to.cols);
+  if (wait) refuse_while_recording(function, *this, "wait for a copy to or from the host");
   hl::detail::OpScope scope(function, *this);
   if (!to.empty() && !same_elements(to, from)) {
     check_apart(function, to, from);
@@ -106,6 +121,9 @@ void hl_context::transfer(const char* function, const Argument& to, const Argume
                   {static_cast<char*>(const_cast<void*>(to.data)), pitch(to),
                    static_cast<const char*>(from.data), pitch(from), to.rows, to.cols * size});
     scope.finish([&] { return 2 * to.bytes(); });
+    if (scope.recorded()) {
+      scope.keep([=] { transfer(function, to, from, false); }, {to.data, from.data});
+    }
   }
   if (wait) backend->synchronize(function);
 }

@@ -2,6 +2,7 @@
 
 #include "hl/runtime/memory.h"
 #include "hl/runtime/profile.h"
+#include "hl/runtime/recording.h"
 #include "hl/runtime/scope.h"
 
 /// What hl.h calls a context. Any thread may use any member.
@@ -19,10 +20,19 @@ struct hl_context {
   void check_reachable(const char* function, const hl::detail::Argument& matrix) {
     const uintptr_t region = (reinterpret_cast<uintptr_t>(matrix.data) >> 21) + 1;
     std::atomic<uintptr_t>& known = reachable_regions_[region % std::size(reachable_regions_)];
-    if (known.load(std::memory_order_relaxed) != region && backend->reaches(function, matrix)) {
-      known.store(region, std::memory_order_relaxed);
-    }
+    if (known.load(std::memory_order_relaxed) == region) return;
+    const hl::gpu::StreamScope uncaptured(stream);
+    if (backend->reaches(function, matrix)) known.store(region, std::memory_order_relaxed);
   }
+
+  /// In the context's scope. Null for 0 bytes.
+  void* allocate(const char* function, hl_memory_kind kind, size_t bytes) {
+    hl::detail::Recorder* recorder = hl::detail::Recorder::of_thread(*this);
+    return recorder != nullptr ? recorder->allocate(function, kind, bytes)
+                               : memory.allocate(function, kind, bytes);
+  }
+
+  void zero(const char* function, void* block, size_t bytes);
 
   void set_stream(const char* function, hl::gpu::Stream next);
 
@@ -40,6 +50,7 @@ struct hl_context {
   std::atomic<bool> tf32{false};
   hl::detail::Memory memory;
   hl::detail::Profile profile;
+  hl::detail::Recordings recordings;
 
   /// A library's handle, which its engine makes on first use and uses under the lock.
   struct Handle {
@@ -57,7 +68,7 @@ namespace hl::detail {
 class Temporary {
  public:
   Temporary(const char* function, hl_context& context, size_t bytes)
-      : context_(context), data_(context.memory.allocate(function, HL_MEMORY_DEVICE, bytes)) {}
+      : context_(context), data_(context.allocate(function, HL_MEMORY_DEVICE, bytes)) {}
   ~Temporary() { release_quietly(context_, data_); }
   Temporary(const Temporary&) = delete;
   Temporary& operator=(const Temporary&) = delete;

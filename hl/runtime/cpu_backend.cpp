@@ -62,6 +62,10 @@ class Backend : public detail::Backend {
     return std::make_unique<Event>();
   }
 
+  std::unique_ptr<detail::Capture> make_capture(const char* /*function*/) override {
+    return nullptr;
+  }
+
   void* allocate(const char* /*function*/, hl_memory_kind /*kind*/, size_t bytes) override {
     return pool_.allocate(bytes);
   }

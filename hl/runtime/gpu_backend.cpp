@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hl/runtime/backend.h"
+#include "hl/runtime/gpu_capture.h"
 #include "hl/runtime/gpu_copy.h"
 #include "hl/runtime/gpu_pools.h"
 
@@ -130,6 +131,10 @@ class Backend : public detail::Backend {
 
   std::unique_ptr<hl_event> make_event(const char* function) override {
     return std::make_unique<Event>(function, primary_, cudaEventDefault);
+  }
+
+  std::unique_ptr<detail::Capture> make_capture(const char* function) override {
+    return gpu::make_capture(function, primary_);
   }
 
   void* allocate(const char* function, hl_memory_kind kind, size_t bytes) override {

@@ -27,20 +27,53 @@ void* Memory::allocate(const char* function, hl_memory_kind kind, size_t bytes) 
 void Memory::release(const char* function, void* block) {
   if (block == nullptr) return;
   std::unique_lock lock(mutex_);
-  const auto entry = blocks_.extract(block);
-  if (entry.empty()) {
+  const auto found = blocks_.find(block);
+  if (found == blocks_.end() || std::exchange(found->second.released, true)) {
     fail(function, text("block is ", block, ", which this context did not allocate, or has freed"));
   }
-  const auto& [bytes, kind, callers] = entry.mapped();
-  --stats_[kind].blocks;
-  stats_[kind].bytes -= bytes;
-  lock.unlock();
-  if (callers.release != nullptr) return callers.release(callers.user, block, bytes, stream());
-  backend_.release(function, block, bytes);
+  if (found->second.holds == 0) give_back(function, found, lock);
 }
 
 void Memory::release_all(const char* function) {
-  while (!blocks_.empty()) release(function, blocks_.begin()->first);
+  while (!blocks_.empty()) {
+    std::unique_lock lock(mutex_);
+    give_back(function, blocks_.begin(), lock);
+  }
+}
+
+void Memory::hold(const void* address, std::unordered_set<void*>& held) {
+  const std::lock_guard lock(mutex_);
+  const auto next = blocks_.upper_bound(address);
+  if (next == blocks_.begin()) return;
+  auto& [start, block] = *std::prev(next);
+  const bool inside =
+      reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(start) < block.bytes;
+  if (inside && held.insert(start).second) ++block.holds;
+}
+
+void Memory::let_go(const char* function, const std::unordered_set<void*>& held) {
+  for (void* start : held) {
+    std::unique_lock lock(mutex_);
+    const auto found = blocks_.find(start);
+    if (--found->second.holds == 0 && found->second.released) give_back(function, found, lock);
+  }
+}
+
+bool Memory::revive(void* block) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(blocks_.at(block).released, false);
+}
+
+void Memory::give_back(const char* function, Blocks::iterator found,
+                       std::unique_lock<ForkSafeMutex>& lock) {
+  const auto [start, block] = *found;
+  blocks_.erase(found);
+  --stats_[block.kind].blocks;
+  stats_[block.kind].bytes -= block.bytes;
+  lock.unlock();
+  const hl_allocator& callers = block.allocator;
+  if (callers.release == nullptr) return backend_.release(function, start, block.bytes);
+  callers.release(callers.user, start, block.bytes, stream());
 }
 
 void Memory::set_allocator(hl_memory_kind kind, const hl_allocator& allocator) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <unordered_map>
+#include <map>
+#include <unordered_set>
 
 #include "hl/runtime/backend.h"
 #include "hl/runtime/fork_safe_mutex.h"
@@ -20,6 +21,13 @@ class Memory {
   bool empty() const { return blocks_.empty(); }
   void release_all(const char* function);
 
+  /// Adds the block around `address`, if there is one, to `held`. Until every set that has a block
+  /// lets go of it, releasing it is put off.
+  void hold(const void* address, std::unordered_set<void*>& held);
+  void let_go(const char* function, const std::unordered_set<void*>& held);
+  /// Takes back the release of a held block. False if it is still in use.
+  bool revive(void* block);
+
   void set_allocator(hl_memory_kind kind, const hl_allocator& allocator);
   hl_memory_stats stats(const char* function, hl_memory_kind kind);
 
@@ -28,14 +36,20 @@ class Memory {
     size_t bytes;
     hl_memory_kind kind;
     hl_allocator allocator;  // All null for the back end's.
+    int holds = 0;
+    bool released = false;
   };
+  using Blocks = std::map<void*, Block, std::less<>>;
 
   void* stream() const { return backend_.gpu() < 0 ? nullptr : gpu::stream(); }
+  /// Unlocks `lock`.
+  void give_back(const char* function, Blocks::iterator found,
+                 std::unique_lock<ForkSafeMutex>& lock);
   [[noreturn]] void fail_for_lack(const char* function, const Block& wanted);
 
   Backend& backend_;
   ForkSafeMutex mutex_;
-  std::unordered_map<void*, Block> blocks_;
+  Blocks blocks_;
   hl_allocator allocators_[2] = {};
   hl_memory_stats stats_[2] = {};
 };

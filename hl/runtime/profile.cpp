@@ -35,7 +35,7 @@ std::vector<hl_profile_row> Profile::rows(const char* function) {
 
 std::string Profile::table(const char* function) {
   const auto line = [](auto name, auto... figures) {
-    return text(std::fixed, std::setprecision(3), std::left, std::setw(28), name, std::right) +
+    return text(std::fixed, std::setprecision(3), std::left, std::setw(44), name, std::right) +
            (text(std::fixed, std::setprecision(3), ' ', std::setw(12), figures) + ...) + '\n';
   };
   std::string table = line("op", "calls", "total ms", "us a call", "GB/s");

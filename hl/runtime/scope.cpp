@@ -1,5 +1,7 @@
 #include "hl/runtime/scope.h"
 
+#include <algorithm>
+
 #include "hl/runtime/context.h"
 #include "hl/runtime/threads.h"
 
@@ -30,6 +32,10 @@ ContextScope::~ContextScope() {
 
 OpScope::OpScope(const char* function, hl_context& context)
     : ContextScope(function, context), function_(function) {
+  if (Recorder* recorder = Recorder::of_thread()) {
+    recorded_ = recorder->enter_op(function, context);
+    recorder_.reset(recorder);
+  }
   if (!context.profile.on() || in_profiled_op) return;
   start_ = context.profile.start(function).release();
   gpu::push_range(function);
@@ -41,6 +47,28 @@ OpScope::~OpScope() {
   in_profiled_op = false;
   gpu::pop_range();
   delete start_;
+}
+
+void OpScope::LeaveOp::operator()(Recorder* recorder) const noexcept { recorder->leave_op(); }
+
+void OpScope::keep(std::function<void()> again, const std::vector<const void*>& addresses) {
+  for (const void* address : addresses) recorder_->hold(address);
+  recorder_->add(std::move(again));
+}
+
+void OpScope::stay_out_of_graphs() {
+  if (recorder_ != nullptr) recorder_->pause(function_);
+}
+
+uint64_t OpScope::current_offset(uint64_t seed, uint64_t offset, uint64_t count) {
+  stay_out_of_graphs();
+  if (recorder_ != nullptr) recorder_->note_draw(seed, offset, count);
+  return offset + Replay::positions_skipped(seed);
+}
+
+int64_t OpScope::current_step(int64_t step) {
+  stay_out_of_graphs();
+  return step + std::min(Replay::number(), INT64_MAX - step);
 }
 
 void OpScope::count(double bytes) {

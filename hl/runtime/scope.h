@@ -1,12 +1,17 @@
 // Runs the engines as a context says. They know only the calling thread's settings.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "hl/core/c_types.h"
 #include "hl/runtime/gpu_device.h"
 
 namespace hl::detail {
+
+class Recorder;
 
 /// Gives the thread the context's device, stream and thread count until the end of the scope.
 class HL_API ContextScope {
@@ -26,7 +31,8 @@ class HL_API ContextScope {
   int previous_threads_ = -1;  // -1 if they were left alone.
 };
 
-/// The same around an op, which is profiled if the context says so.
+/// The same around an op, which is profiled if the context says so, and recorded if the thread is
+/// recording.
 class HL_API OpScope : ContextScope {
  public:
   /// `function` must outlive the profile.
@@ -41,10 +47,31 @@ class HL_API OpScope : ContextScope {
     if (start_ != nullptr) count(bytes());
   }
 
+  /// Whether the op, once it has succeeded, must call keep().
+  bool recorded() const { return recorded_; }
+
+  /// `again` repeats the op. The context's blocks around `addresses` last as long as the recording.
+  void keep(std::function<void()> again, const std::vector<const void*>& addresses);
+
+  /// For an op that a graph cannot repeat, before it queues anything. Each replay calls it anew.
+  void stay_out_of_graphs();
+
+  /// These do that too. They give where this run of the op draws its `count` random values, and
+  /// which optimizer step it is.
+  uint64_t current_offset(uint64_t seed, uint64_t offset, uint64_t count);
+  int64_t current_step(int64_t step);
+
  private:
+  // A member, so that the op is left even if the constructor throws.
+  struct LeaveOp {
+    void operator()(Recorder* recorder) const noexcept;
+  };
+
   void count(double bytes);
 
   const char* function_;
+  std::unique_ptr<Recorder, LeaveOp> recorder_;
+  bool recorded_ = false;
   bool in_range_ = false;
   hl_event* start_ = nullptr;  // Owned.
 };

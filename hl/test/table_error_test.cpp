@@ -11,6 +11,7 @@ namespace {
 using detail::block_of;
 using detail::OpKind;
 using harness::Extent;
+using harness::Holds;
 using harness::TableOp;
 using harness::Typing;
 
@@ -21,7 +22,7 @@ struct ValidCall {
   ValidCall(harness::Device& device, const TableOp& op, hl_dtype dtype = HL_F32, bool widen = false)
       : op(op), scalars(op.valid_scalars()) {
     for (const harness::ViewFacts& facts : op.facts) {
-      const int value = facts.holds == harness::Holds::columns ? 0 : 7;
+      const int value = facts.holds == Holds::columns || facts.holds == Holds::rows ? 0 : 7;
       memory.emplace_back(device, Layout{4, 4}, [&](int, int) { return value; });
       views.push_back(harness::view_of(facts.extent, {4, 4, 2}, facts.dtype(dtype, widen)));
       views.back().data = memory.back().data();

@@ -10,11 +10,7 @@ namespace hl::api {
 /// One kernel holds every activation. A kernel for each would repeat the loads and stores 22 times.
 template <template <class> class Form>
 detail::ChosenActivation<Form> shared_kernel(const OpCall& call, const hl_activation& f) {
-  // C lets an enum hold any int; C++ does not.
-  const auto kind = detail::bit_cast<int>(f.kind);
-  if (kind < 0 || kind >= detail::kActivationCount) {
-    detail::fail(call.function, detail::text("f.kind is ", kind, ", which names no activation"));
-  }
+  call.check_activation(f);
   return {{}, f};
 }
 

@@ -33,6 +33,7 @@ hl_status hl_get_device_info(hl_context* ctx, hl_device_info* out) {
 hl_status hl_synchronize(hl_context* ctx) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
+    hl::detail::refuse_while_recording(function, *ctx, "wait for the device");
     ctx->backend->synchronize(function);
   });
 }

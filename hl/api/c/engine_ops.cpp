@@ -1,4 +1,5 @@
-// The kinds of op that take no functor: transposes, products, random fills, dropout and top-k.
+// The kinds of op that take no functor: transposes, products, random fills, dropout, top-k and
+// gathers.
 
 #include "hl/api/c/functor_kinds.h"
 #include "hl/api/check.h"
@@ -71,6 +72,13 @@ void vector_product(const OpCall& call, const detail::ProductForm& form) {
   run_product(call, lay_out_product(call.function, views, arguments, form, {1, 0, 0, 0}));
 }
 
+void draw(const OpCall& call, const detail::ApplyLayout& layout, hl_dtype dtype,
+          detail::RandomStream stream, const detail::Distribution& chosen) {
+  if (layout.empty()) return;
+  stream.offset = call.scope.current_offset(stream.seed, stream.offset, layout.rows * layout.cols);
+  run_on_device(call, detail::RandomFill{layout, dtype, stream, chosen});
+}
+
 void random(const OpCallOf<1>& call, detail::RandomStream stream,
             const detail::Distribution& chosen) {
   if (const auto* normal = std::get_if<distribution::normal>(&chosen)) {
@@ -80,16 +88,14 @@ void random(const OpCallOf<1>& call, detail::RandomStream stream,
     call.check_fraction("p", coin->p);
   }
   const hl_dtype dtype = call.shared_dtype(0, false);
-  const detail::ApplyLayout out = lay_out_elementwise(call);
-  if (!out.empty()) run_on_device(call, detail::RandomFill{out, dtype, stream, chosen});
+  draw(call, lay_out_elementwise(call), dtype, stream, chosen);
 }
 
 void dropout(const OpCallOf<2>& call, detail::RandomStream stream, double p) {
   const distribution::dropout factors(call.check_fraction("p", p));
   const hl_dtype dtype = call.shared_dtype(0, false);
   call.check_views({detail::Extent::matrix, detail::Extent::matrix}, 0);
-  const detail::ApplyLayout both = lay_out_elementwise(call);
-  if (!both.empty()) run_on_device(call, detail::RandomFill{both, dtype, stream, factors});
+  draw(call, lay_out_elementwise(call), dtype, stream, factors);
 }
 
 void top_k(const OpCall& call, std::nullptr_t /*no scalars*/) {
@@ -106,11 +112,26 @@ void top_k(const OpCall& call, std::nullptr_t /*no scalars*/) {
                                              ", more than the row length of ", x.cols));
   }
   if (x.rows > INT32_MAX || x.cols > INT32_MAX) fail_side_too_long(call.function, x);
-  check_apart(call.function, values, indices);
-  check_apart(call.function, values, x);
-  check_apart(call.function, indices, x);
+  call.check_outputs_apart();
   if (values.empty()) return;
   run_on_device(call, detail::TopK{call.function, *call.views[0], *call.views[1], *call.views[2]});
+}
+
+void gather(OpCall& call, std::nullptr_t /*no scalars*/) {
+  const Argument& out = call.arguments[0];
+  const Argument& x = call.arguments[1];
+  const hl_dtype dtype = call.views[1]->dtype;
+  call.check_output_dtype(dtype, dtype);
+  call.check_output_dtype(HL_I32, HL_I32, 2);
+  for (int i = 0; i < call.count; ++i) check_matrix(call.function, call.arguments[i], true);
+  check_shape(call.function, x, x.rows, out.cols);
+  check_shape(call.function, call.arguments[2], out.rows, 1);
+  if (out.rows > INT32_MAX) fail_side_too_long(call.function, out);
+  call.check_outputs_apart();
+  call.further_bytes = out.bytes() - x.bytes();
+  if (out.empty()) return;
+  run_on_device(call,
+                detail::RowGather{call.function, *call.views[0], *call.views[1], *call.views[2]});
 }
 
 }  // namespace

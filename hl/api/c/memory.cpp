@@ -22,7 +22,7 @@ hl_status allocate(const char* name, hl_context* ctx, hl_memory_kind kind, void*
   return guarded(name, [&](const char* function) {
     HL_REQUIRE(out) = nullptr;
     const ContextScope scope(function, HL_REQUIRE(ctx));
-    *out = ctx->memory.allocate(function, kind, bytes);
+    *out = ctx->allocate(function, kind, bytes);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "hl/ops/activation_choice.h"
 #include "hl/runtime/context.h"
 
 namespace hl::api {
@@ -28,7 +29,7 @@ OpCall::OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* n
       views(operands),
       count(operand_count),
       outputs(output_count),
-      scope_(function, context) {
+      scope(function, context) {
   for (int i = 0; i < count; ++i) {
     const detail::Argument& matrix = arguments[i] = argument_of(function, *views[i], names[i]);
     if (place == Place::gpu && matrix.data != nullptr && !matrix.empty()) {
@@ -74,13 +75,16 @@ void OpCall::check_views(std::initializer_list<Extent> extents, int matrix) cons
                 full || extent[i] == Extent::per_row ? arguments[matrix].rows : 1,
                 full || extent[i] == Extent::per_column ? arguments[matrix].cols : 1);
   }
-  for (int output = 0; output < outputs; ++output) {
-    for (int i = output + 1; i < count; ++i) {
-      const bool in_place = i >= outputs && extent[output] == Extent::matrix &&
-                            extent[i] == Extent::matrix &&
-                            same_elements(arguments[output], arguments[i]);
-      if (!in_place) check_apart(function, arguments[output], arguments[i]);
-    }
+  check_outputs_apart([&](int output, int other) {
+    return other >= outputs && extent[output] == Extent::matrix && extent[other] == Extent::matrix;
+  });
+}
+
+void OpCall::check_activation(const hl_activation& f) const {
+  // C lets an enum hold any int; C++ does not.
+  const auto kind = detail::bit_cast<int>(f.kind);
+  if (kind < 0 || kind >= detail::kActivationCount) {
+    detail::fail(function, text("f.kind is ", kind, ", which names no activation"));
   }
 }
 
@@ -100,6 +104,11 @@ double OpCall::bytes() const {
   double total = further_bytes;
   for (int i = 0; i < count; ++i) total += arguments[i].bytes();
   return total;
+}
+
+void OpCall::keep(std::function<void()> again) {
+  for (int i = 0; i < count; ++i) further_data.push_back(views[i]->data);
+  scope.keep(std::move(again), further_data);
 }
 
 }  // namespace hl::api

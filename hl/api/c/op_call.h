@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "hl/api/c/status.h"
+#include "hl/api/check.h"
 #include "hl/core/dtype.h"
 #include "hl/ops/table.h"
 #include "hl/runtime/scope.h"
@@ -11,7 +12,7 @@
 namespace hl::api {
 
 /// One call of an op, in its context's scope. The outputs come first.
-class OpCall {
+class HL_API OpCall {
  public:
   static constexpr int kMaxViews = 8;
 
@@ -38,6 +39,24 @@ class OpCall {
   /// The extents are matrix, per_row, per_column or one.
   void check_views(std::initializer_list<detail::Extent> extents, int matrix) const;
 
+  /// Refuses an output that overlaps a later view, unless they are the very same matrix and
+  /// may_coincide(output, other) allows that for their positions.
+  template <class MayCoincide>
+  void check_outputs_apart(MayCoincide may_coincide) const {
+    for (int output = 0; output < outputs; ++output) {
+      for (int other = output + 1; other < count; ++other) {
+        if (may_coincide(output, other) && same_elements(arguments[output], arguments[other]))
+          continue;
+        check_apart(function, arguments[output], arguments[other]);
+      }
+    }
+  }
+  void check_outputs_apart() const {
+    check_outputs_apart([](int /*output*/, int /*other*/) { return false; });
+  }
+
+  void check_activation(const hl_activation& f) const;
+
   /// Unless `valid`, fails with "name is value; it must be rule".
   template <class Value>
   void check_scalar(const char* name, Value value, bool valid, const char* rule) const {
@@ -48,9 +67,19 @@ class OpCall {
   double check_amount(const char* name, double value) const;
   double check_fraction(const char* name, double value) const;
 
-  /// Counts the call in the profile.
-  void finish() {
-    scope_.finish([this] { return bytes(); });
+  /// Counts the call in the profile. A recording keeps what make_again() gives, which repeats it.
+  template <class MakeAgain>
+  void finish(MakeAgain make_again) {
+    scope.finish([this] { return bytes(); });
+    if (scope.recorded()) keep(make_again());
+  }
+
+  /// What repeats a call of a C function. Those of one signature share this code.
+  template <class... Parameter>
+  __attribute__((noinline, cold)) std::function<void()> again(hl_status (*op)(hl_context*,
+                                                                              Parameter...),
+                                                              const Parameter&... given) const {
+    return [op, ctx = &context, given...] { detail::check(op(ctx, given...)); };
   }
 
   const char* const function;
@@ -61,11 +90,12 @@ class OpCall {
   const int outputs;
   detail::Argument arguments[kMaxViews];
   double further_bytes = 0;  // For the profile: what the op moves besides each view once.
+  std::vector<const void*> further_data;  // For a recording: what it uses besides the views.
+  mutable detail::OpScope scope;
 
  private:
   double bytes() const;
-
-  detail::OpScope scope_;
+  void keep(std::function<void()> again);
 };
 
 /// The same, for a kind whose kernels depend on the number of views, and of outputs among them.
@@ -97,6 +127,9 @@ struct OpCallOf : OpCall {
       api::OpCallOf<std::size(kNames), HL_OUTPUTS_OF(parameters)> call(function, ctx, kNames,    \
                                                                        views);                   \
       api::kind(call, __VA_ARGS__);                                                              \
-      call.finish();                                                                             \
+      call.finish([&] {                                                                          \
+        return call.again(                                                                       \
+            hl_##name parameters(HL_NEXT_NAME, HL_NEXT_NAME, HL_NEXT_NAME, HL_ARG_NAME));        \
+      });                                                                                        \
     });                                                                                          \
   }

@@ -52,7 +52,7 @@ void optimizer(const OpCallOf<3, 2>& call, const detail::Sgd& sgd) {
   step(call, sgd);
 }
 
-void optimizer(const OpCallOf<4, 3>& call, const detail::Adam& adam) {
+void optimizer(const OpCallOf<4, 3>& call, detail::Adam adam) {
   call.check_scalar("step", adam.step, adam.step >= 1, "1 or more");
   call.check_amount("rate", adam.rate);
   for (const auto& [name, beta] : {std::pair("beta1", adam.beta1), {"beta2", adam.beta2}}) {
@@ -60,6 +60,7 @@ void optimizer(const OpCallOf<4, 3>& call, const detail::Adam& adam) {
   }
   call.check_amount("eps", adam.eps);
   call.check_amount("weight_decay", adam.weight_decay);
+  adam.step = call.scope.current_step(adam.step);
   step(call, detail::AdamStep(adam));
 }
 
@@ -117,6 +118,7 @@ std::deque<Listed> check_list(OpCall& call, const hl_view* matrices, int count) 
     lay_out_reduce(function, detail::Axis::whole, false, call.arguments[0], matrix);
     filled.push_back(matrix);
     call.further_bytes += matrix.bytes();
+    call.further_data.push_back(matrix.data);
   }
   check_all_apart(function, std::move(filled));
   return list;
@@ -161,6 +163,10 @@ hl_status hl_clip_by_global_norm(hl_context* ctx, hl_view norm, const hl_view* m
     const std::deque<api::Listed> list = api::check_list(call, matrices, count);
     norm.dtype == HL_F32 ? api::clip<float>(call, matrices, list, max_norm)
                          : api::clip<double>(call, matrices, list, max_norm);
-    call.finish();
+    call.finish([&] {
+      return [=, kept = std::vector<hl_view>(matrices, matrices + count)] {
+        detail::check(hl_clip_by_global_norm(ctx, norm, kept.data(), count, max_norm));
+      };
+    });
   });
 }

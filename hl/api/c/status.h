@@ -7,7 +7,7 @@
 namespace hl::api {
 
 /// In a handler: keeps the exception's message for hl_last_error(), and returns its status.
-hl_status note_failure(const char* function) noexcept;
+HL_API hl_status note_failure(const char* function) noexcept;
 
 /// Runs body(function).
 template <class Body>
@@ -20,7 +20,7 @@ hl_status guarded(const char* function, Body body) noexcept {
   }
 }
 
-[[noreturn]] void fail_null(const char* function, const char* name);
+[[noreturn]] HL_API void fail_null(const char* function, const char* name);
 
 template <class T>
 T& require(const char* function, T* pointer, const char* name) {

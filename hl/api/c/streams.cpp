@@ -5,6 +5,7 @@
 
 using hl::api::guarded;
 using hl::detail::ContextScope;
+using hl::detail::refuse_while_recording;
 
 namespace {
 
@@ -23,7 +24,10 @@ void reach(const char* function, const char* name, hl_event& event) {
 }  // namespace
 
 hl_status hl_get_stream(hl_context* ctx, void** out) {
-  return guarded(__func__, [&](const char* function) { HL_REQUIRE(out) = HL_REQUIRE(ctx).stream; });
+  return guarded(__func__, [&](const char* function) {
+    const auto* recorder = hl::detail::Recorder::of_thread(HL_REQUIRE(ctx));
+    HL_REQUIRE(out) = recorder != nullptr ? recorder->stream() : ctx->stream.load();
+  });
 }
 
 hl_status hl_set_stream(hl_context* ctx, void* stream) {
@@ -59,6 +63,7 @@ hl_status hl_event_record(hl_context* ctx, hl_event* event) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
     check_device(function, "event", HL_REQUIRE(event).gpu, "ctx", ctx->gpu);
+    refuse_while_recording(function, *ctx, "hold an event");
     event->record(function);
     event->recorded = true;
   });
@@ -86,6 +91,7 @@ hl_status hl_event_elapsed(hl_event* start, hl_event* end, double* seconds) {
 hl_status hl_wait_event(hl_context* ctx, hl_event* event) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
+    refuse_while_recording(function, *ctx, "wait for an event");
     ctx->backend->wait_for(function, HL_REQUIRE(event));
   });
 }

@@ -7,13 +7,25 @@
 namespace hl {
 namespace detail {
 
-/// The same mark on the matrix's view. A vector with a value for each row is a column.
-template <RowUse Use, class M, class T>
-Marked<Use, View<T>> on_view(const Marked<Use, M>& mark, View<T> view) {
-  if ((is_row_input(Use) || Use == RowUse::row_output) && Operand(mark.matrix).is_vector) {
-    view = {view.data, view.cols, 1, 1, view.place};
+/// A mark without its matrix, which a recording may outlive.
+template <RowUse Use>
+struct BareMark {
+  /// A vector with a value for each row is a column.
+  template <class T>
+  Marked<Use, View<T>> on(View<T> view) const {
+    if ((is_row_input(Use) || Use == RowUse::row_output) && is_vector) {
+      view = {view.data, view.cols, 1, 1, view.place};
+    }
+    return {view, ignored_label};
   }
-  return {view, mark.ignored_label};
+
+  bool is_vector;
+  int ignored_label;
+};
+
+template <RowUse Use, class M>
+BareMark<Use> bare(const Marked<Use, M>& mark) {
+  return {Operand(mark.matrix).is_vector, mark.ignored_label};
 }
 
 }  // namespace detail
@@ -23,12 +35,14 @@ inline namespace HL_COMPILER_NAMESPACE {
 template <class Load, class Op, class Store, class... M,
           detail::if_matrices_t<detail::marked_t<M>...>* = nullptr>
 void map_rows(Load load, Op op, Store store, M&&... operands) {
-  detail::in_context_of(
-      "hl::map_rows", detail::OpKind::row_map,
-      [&](auto... views) {
-        hl::map_rows(load, op, store, detail::on_view(detail::marked(operands), views)...);
-      },
-      std::index_sequence_for<M...>{}, detail::marked(operands).matrix...);
+  const auto with_marks = [&](auto... marks) {
+    return [load, op, store, marks...](auto... views) {
+      hl::map_rows(load, op, store, marks.on(views)...);
+    };
+  };
+  detail::in_context_of("hl::map_rows", detail::OpKind::row_map,
+                        with_marks(detail::bare(detail::marked(operands))...),
+                        std::index_sequence_for<M...>{}, detail::marked(operands).matrix...);
 }
 
 }  // namespace HL_COMPILER_NAMESPACE

@@ -152,6 +152,14 @@ class Array : public detail::Owner<T> {
   MatrixView<T> segment(int64_t first, int64_t count) { return this->col_range(first, count); }
   auto segment(int64_t first, int64_t count) const { return this->col_range(first, count); }
 
+  /// rows * cols elements as a packed matrix, such as one layer's part of all the weights.
+  MatrixView<T> matrix_at(int64_t first, int64_t rows, int64_t cols) {
+    return this->reshaped(rows, cols, first);
+  }
+  MatrixView<const T> matrix_at(int64_t first, int64_t rows, int64_t cols) const {
+    return this->reshaped(rows, cols, first);
+  }
+
   MatrixView<T> as_column() { return this->reshaped(this->size(), 1); }
   MatrixView<const T> as_column() const { return this->reshaped(this->size(), 1); }
 

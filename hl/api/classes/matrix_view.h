@@ -124,10 +124,15 @@ class MatrixView {
     owner_.swap(other.owner_);
   }
 
-  /// A packed matrix's elements in another shape.
-  MatrixView reshaped(int64_t row_count, int64_t col_count) const {
+  /// A packed matrix's elements from `first` on, in another shape.
+  MatrixView reshaped(int64_t row_count, int64_t col_count, int64_t first = 0) const {
     MatrixView other = *this;
     other.view_ = {view_.data, row_count, col_count, col_count, view_.place};
+    check_matrix("hl::MatrixView", other.argument(detail::kMatrixName), false);
+    int64_t count = 0;
+    if (__builtin_mul_overflow(row_count, col_count, &count)) count = INT64_MAX;
+    detail::check_range("hl::MatrixView", "element", first, count, size());
+    if (count > 0) other.view_.data += first;
     return other;
   }
 

@@ -28,6 +28,12 @@ void Operands::orient_vectors(OpKind kind) {
     stand_up(*operands_[count_ - 3]);
     stand_up(*operands_[count_ - 1]);
   }
+  if (kind == OpKind::gather) {
+    stand_up(*operands_[2]);
+    // Vectors give and take one element for each index.
+    if (operands_[1]->is_vector || operands_[1]->view.cols == 1) stand_up(*operands_[0]);
+    stand_up(*operands_[1]);
+  }
   if (kind == OpKind::top_k && operands_[2]->view.rows != 1) {
     stand_up(*operands_[0]);
     stand_up(*operands_[1]);

@@ -81,6 +81,13 @@ HL_SUM_OPS(HL_DEFINE_VALUE)
 HL_EXTREME_OPS(HL_DEFINE_VALUE)
 HL_SPREAD_OPS(HL_DEFINE_VALUE)
 
+/// The activation of that name, such as "elu", with its usual parameters.
+inline Activation activation_named(const std::string& name) {
+  hl_activation f{};
+  detail::check(hl_activation_named(&f, name.c_str()));
+  return f;
+}
+
 HL_API void clip_by_global_norm(Out norm, const std::vector<Out>& matrices, double max_norm);
 
 // In place and element by element, with a matrix, a vector or a number.

@@ -19,21 +19,20 @@ std::shared_ptr<void> allocate(const char* function, const Device& device, int64
   hl_context& context = *device.context();
   const ContextScope scope(function, context);
   std::shared_ptr<void> block(
-      context.memory.allocate(function, HL_MEMORY_DEVICE, bytes),
+      context.allocate(function, HL_MEMORY_DEVICE, bytes),
       [device](void* unused) { Temporary::release_quietly(*device.context(), unused); });
   if (zeroed) zero(function, device, block.get(), bytes);
   return block;
 }
 
 void zero(const char* function, const Device& device, void* block, size_t bytes) {
-  const ContextScope scope(function, *device.context());
-  if (bytes > 0) device.context()->backend->zero(function, block, bytes);
+  device.context()->zero(function, block, bytes);
 }
 
 void transfer(const char* function, const Argument& to, const Device* to_device,
               const Argument& from, const Device* from_device) {
   const auto on_gpu = [](const Device* device) { return device != nullptr && device->gpu() >= 0; };
-  if (!on_gpu(to_device) || !on_gpu(from_device)) {
+  if (to_device == nullptr || from_device == nullptr || on_gpu(to_device) != on_gpu(from_device)) {
     const Device* mover = to_device == nullptr || on_gpu(from_device) ? from_device : to_device;
     return mover->context()->transfer(function, to, from, true);
   }

@@ -1,0 +1,67 @@
+// The linear layer: a product, and one pass for the bias and the activation.
+
+#include "hl/api/c/op_call.h"
+#include "hl/api/check.h"
+#include "hl/core/product_layout.h"
+
+namespace hl::api {
+namespace {
+
+using detail::Argument;
+using detail::check;
+
+// Both passes' views end with x, weights and bias. Checks those three, and gives their type.
+hl_dtype check_inputs(const OpCall& call, const hl_activation& f) {
+  call.check_activation(f);
+  const hl_dtype dtype = call.floating_dtype({call.count - 3, call.count - 2, call.count - 1});
+  for (int i = 0; i < call.count; ++i) check_for_blas(call.function, call.arguments[i]);
+  const Argument& x = call.arguments[call.count - 3];
+  const Argument& weights = call.arguments[call.count - 2];
+  check_shape(call.function, weights, weights.rows, x.cols);
+  check_shape(call.function, call.arguments[call.count - 1], 1, weights.rows);
+  return dtype;
+}
+
+void check_view(const OpCall& call, int position, int64_t rows, int64_t cols, hl_dtype dtype,
+                bool may_be_float = false) {
+  call.check_output_dtype(dtype, may_be_float ? detail::compute_dtype(dtype) : dtype, position);
+  check_shape(call.function, call.arguments[position], rows, cols);
+}
+
+void layer(const OpCallOf<5, 2>& call, const hl_activation& f) {
+  enum { kY, kSaved, kX, kWeights, kBias };
+  const auto view = [&](int position) { return *call.views[position]; };
+  const hl_dtype dtype = check_inputs(call, f);
+  for (const int i : {kY, kSaved}) check_view(call, i, view(kX).rows, view(kWeights).rows, dtype);
+  call.check_outputs_apart([](int /*output*/, int other) { return other == kSaved; });
+
+  hl_context* ctx = &call.context;
+  check(hl_gemm(ctx, view(kSaved), view(kX), view(kWeights), 0, 1, 1, 0));
+  check(hl_bias_activate(ctx, view(kY), view(kSaved), view(kBias), f));
+}
+
+void layer(const OpCallOf<8, 4>& call, const hl_activation& f) {
+  enum { kDx, kDweights, kDbias, kSaved, kDy, kX, kWeights, kBias };
+  const auto view = [&](int position) { return *call.views[position]; };
+  const hl_dtype dtype = check_inputs(call, f);
+  const int64_t rows = view(kX).rows;
+  const int64_t inputs = view(kX).cols;
+  const int64_t outputs = view(kWeights).rows;
+  const bool wants_dx = view(kDx).rows != 0 || view(kDx).cols != 0;
+  if (wants_dx) check_view(call, kDx, rows, inputs, dtype);
+  check_view(call, kDweights, outputs, inputs, dtype, true);
+  check_view(call, kDbias, 1, outputs, dtype, true);
+  for (const int i : {kSaved, kDy}) check_view(call, i, rows, outputs, dtype);
+  call.check_outputs_apart([](int output, int other) { return output == kDx && other == kX; });
+
+  hl_context* ctx = &call.context;
+  const hl_view dz = view(kSaved);
+  check(hl_bias_activate_backward(ctx, dz, view(kDbias), view(kDy), view(kSaved), view(kBias), f));
+  check(hl_gemm(ctx, view(kDweights), dz, view(kX), 1, 0, 1, 0));
+  if (wants_dx) check(hl_gemm(ctx, view(kDx), dz, view(kWeights), 0, 0, 1, 0));
+}
+
+}  // namespace
+}  // namespace hl::api
+
+HL_LAYER_OPS(HL_DEFINE_OP)
