@@ -96,6 +96,7 @@ if(HL_WITH_CUDA)
     cuda/product.cpp
     cuda/random.cu
     cuda/row_map.cu
+    cuda/small_product.cu
     cuda/sort.cu
     cuda/top_k.cu
     cuda/transpose.cu
@@ -106,7 +107,8 @@ if(HL_WITH_CUDA)
     runtime/gpu_driver.cpp
     runtime/gpu_pools.cpp
     runtime/gpu_workspace.cpp)
-  set_property(SOURCE api/c/engine_ops.cpp PROPERTY COMPILE_DEFINITIONS HL_WITH_CUDA)
+  set_property(SOURCE api/c/engine_ops.cpp api/c/layer_ops.cpp
+    PROPERTY COMPILE_DEFINITIONS HL_WITH_CUDA)
   set_property(SOURCE cuda/product.cpp
     PROPERTY COMPILE_DEFINITIONS HL_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   target_compile_options(hl PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)

@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -ms "${HL_BUILD_DIR:-$root/build}")
 build_packages=(g++ cmake ninja-build libdlpack-dev librandom123-dev libgflags-dev zlib1g-dev)
+mpi_packages=(libopenmpi-dev openmpi-bin)
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
@@ -44,4 +45,15 @@ configure() {
 
 build_targets() {
   cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}
+
+# run_on_fashion_mnist PROGRAM ARGUMENT...: builds it, and gets the data unless an argument names some.
+run_on_fashion_mnist() {
+  local program=$1 data=(dataset-fashion-mnist)
+  shift
+  [[ " $*" != *-data[_-]dir* ]] || data=()
+  need_packages "${build_packages[@]}" "${data[@]}"
+  configure -DHL_BUILD_TESTS=OFF
+  build_targets "$program"
+  exec "$build/bin/$program" "$@"
 }

@@ -11,8 +11,6 @@
 namespace hl::gpu {
 namespace {
 
-constexpr int64_t kMaxParts = 65535;  // CUDA's limit on a grid's height.
-
 // Sizes are in words.
 struct GatherArgs {
   void* out;
@@ -69,7 +67,7 @@ void queue(const detail::RowGather& job) {
                   space.fault};
   launch(job.function, gather_kernel<Word>,
          {narrow(detail::ceil_div(job.out.rows << team_log2, kBlockThreads)),
-          narrow(std::clamp<int64_t>(detail::ceil_div(cols, kBlockThreads), 1, kMaxParts)),
+          narrow(std::clamp<int64_t>(detail::ceil_div(cols, kBlockThreads), 1, kMaxGridParts)),
           kBlockThreads},
          args);
 }

@@ -12,6 +12,8 @@ add_executable(hl_test
   dlpack_test.cpp
   dropout_test.cpp
   fused_test.cpp
+  gather_test.cpp
+  layer_test.cpp
   loss_test.cpp
   memory_test.cpp
   optimizer_test.cpp
@@ -35,6 +37,7 @@ hl_dual_sources(hl_test
   huge_test.cu
   math_test.cu
   parity_test.cu
+  recording_test.cu
   reduce_test.cu
   role_test.cu
   row_map_test.cu)
@@ -56,6 +59,21 @@ if(HL_WITH_CUDA)
   set(nvcc "${CMAKE_CUDA_COMPILER}")
 endif()
 
+if(HL_WITH_MPI)
+  add_executable(hl_distributed_test distributed_test.cpp support.cpp)
+  hl_own_target(hl_distributed_test)
+  target_link_libraries(hl_distributed_test PRIVATE
+    hl_harness hl::parity hl::distributed MPI::MPI_CXX GTest::gmock)
+  set(mpirun "${MPIEXEC_EXECUTABLE}")
+  # Open MPI's leave to run as root, as in a container, and with more ranks than processors.
+  set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  foreach(ranks 1 3)
+    add_test(NAME Distributed.${ranks} COMMAND "${mpirun}" -n ${ranks} $<TARGET_FILE:hl_distributed_test>)
+    set_tests_properties(Distributed.${ranks} PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 600)
+  endforeach()
+endif()
+
 # Processors without AVX, and without AVX-512.
 if(HL_QEMU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(quick "*Functor.*:*Element.*:*Aggregate.UsersOwn*:*Reduce.Fixed*:*Apply.ResultDoesNot*-*/gpu")
@@ -69,9 +87,9 @@ endif()
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
 set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
-foreach(suite bench c compiler ctypes docs example guide package training)
+foreach(suite bench c compiler ctypes docs example guide package pytorch train)
   add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT
-    "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc}")
+    "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc};HL_MPIRUN=${mpirun};${mpi_environment}")
 endforeach()

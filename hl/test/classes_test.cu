@@ -261,5 +261,14 @@ TEST_P(Classes, MatrixDimConvertsBothWays) {
               HasSubstr("ld is 2147483648"));
 }
 
+TEST_P(Classes, PartOfAVectorIsAMatrix) {
+  Vector<int> all({0, 1, 2, 3, 4, 5, 6}, Device(name()));
+  fill(all.matrix_at(1, 2, 3).col(1), 9);
+  EXPECT_THAT(all.to_host(), ElementsAre(0, 1, 9, 3, 4, 9, 6));
+  EXPECT_THAT(error_of([&] { all.matrix_at(2, 2, 3); }), HasSubstr("6 elements from 2 are not"));
+  EXPECT_THAT(error_of([&] { all.matrix_at(0, -1, -1); }), HasSubstr("rows is -1"));
+  EXPECT_THAT(error_of([&] { all.matrix_at(0, INT64_MAX, 2); }), HasSubstr("are not within"));
+}
+
 }  // namespace
 }  // namespace hl::test

@@ -1,8 +1,9 @@
-// The linear layer: a product, and one pass for the bias and the activation.
+// The linear layer: products, and one pass for the bias and the activation. On a GPU, a small
+// layer's forward pass is one kernel.
 
 #include "hl/api/c/op_call.h"
 #include "hl/api/check.h"
-#include "hl/core/product_layout.h"
+#include "hl/cuda/small_product.h"
 
 namespace hl::api {
 namespace {
@@ -28,6 +29,22 @@ void check_view(const OpCall& call, int position, int64_t rows, int64_t cols, hl
   check_shape(call.function, call.arguments[position], rows, cols);
 }
 
+// c = a * b, for the views at these positions. Returns whether `then` has been done too.
+bool multiply(const OpCall& call, int c, int a, int b, int trans_a, int trans_b,
+              [[maybe_unused]] const gpu::Activated* then = nullptr) {
+  const hl_view* const views[] = {call.views[c], call.views[a], call.views[b]};
+#ifdef HL_WITH_CUDA
+  if (call.place == Place::gpu) {
+    const Argument arguments[] = {call.arguments[c], call.arguments[a], call.arguments[b]};
+    const detail::ProductLayout product =
+        lay_out_product(call.function, views, arguments, {trans_a, trans_b, 1, 0}, {1, 0, 0, 0});
+    if (gpu::run_if_small(product, then)) return true;
+  }
+#endif
+  check(hl_gemm(&call.context, *views[0], *views[1], *views[2], trans_a, trans_b, 1, 0));
+  return false;
+}
+
 void layer(const OpCallOf<5, 2>& call, const hl_activation& f) {
   enum { kY, kSaved, kX, kWeights, kBias };
   const auto view = [&](int position) { return *call.views[position]; };
@@ -35,9 +52,9 @@ void layer(const OpCallOf<5, 2>& call, const hl_activation& f) {
   for (const int i : {kY, kSaved}) check_view(call, i, view(kX).rows, view(kWeights).rows, dtype);
   call.check_outputs_apart([](int /*output*/, int other) { return other == kSaved; });
 
-  hl_context* ctx = &call.context;
-  check(hl_gemm(ctx, view(kSaved), view(kX), view(kWeights), 0, 1, 1, 0));
-  check(hl_bias_activate(ctx, view(kY), view(kSaved), view(kBias), f));
+  const gpu::Activated activated{view(kY), view(kBias), f};
+  if (multiply(call, kSaved, kX, kWeights, 0, 1, &activated)) return;
+  check(hl_bias_activate(&call.context, view(kY), view(kSaved), view(kBias), f));
 }
 
 void layer(const OpCallOf<8, 4>& call, const hl_activation& f) {
@@ -54,11 +71,10 @@ void layer(const OpCallOf<8, 4>& call, const hl_activation& f) {
   for (const int i : {kSaved, kDy}) check_view(call, i, rows, outputs, dtype);
   call.check_outputs_apart([](int output, int other) { return output == kDx && other == kX; });
 
-  hl_context* ctx = &call.context;
-  const hl_view dz = view(kSaved);
-  check(hl_bias_activate_backward(ctx, dz, view(kDbias), view(kDy), view(kSaved), view(kBias), f));
-  check(hl_gemm(ctx, view(kDweights), dz, view(kX), 1, 0, 1, 0));
-  if (wants_dx) check(hl_gemm(ctx, view(kDx), dz, view(kWeights), 0, 0, 1, 0));
+  check(hl_bias_activate_backward(&call.context, view(kSaved), view(kDbias), view(kDy),
+                                  view(kSaved), view(kBias), f));
+  multiply(call, kDweights, kSaved, kX, 1, 0);
+  if (wants_dx) multiply(call, kDx, kSaved, kWeights, 0, 0);
 }
 
 }  // namespace

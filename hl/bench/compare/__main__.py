@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from . import activations, pytorch, report, rows
+from . import activations, pytorch, report, rows, training
 from .cells import DEFAULTS
 from .native import run_program
 from .reference import reference_of
@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     suite.add_argument(
         "--rows", action="store_true", help="time softmax, layer norm and cross-entropy"
     )
+    suite.add_argument("--training", action="store_true", help="time a step of hl_train")
     parser.add_argument(
         "--ops",
         help=f"any of {','.join(pytorch.FORMULAS)}; "
@@ -76,13 +77,15 @@ def compare(arguments: argparse.Namespace, threads: str) -> list[report.Row]:
     return table
 
 
-def main() -> None:
-    arguments = parse_arguments()
+def compare_training(arguments: argparse.Namespace) -> None:
+    print(f"PyTorch {torch.__version__}")
+    for count in arguments.threads.split(","):
+        print(training.compare(arguments.programs, arguments.device, int(count)))
+
+
+def compare_ops(arguments: argparse.Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
-    try:
-        table = [row for count in arguments.threads.split(",") for row in compare(arguments, count)]
-    except (subprocess.CalledProcessError, FileNotFoundError) as error:
-        sys.exit(f"compare: {error}")
+    table = [row for count in arguments.threads.split(",") for row in compare(arguments, count)]
     stem = arguments.device + "_activations" * arguments.activations + "_rows" * arguments.rows
     report.write_csv(table, arguments.out / f"{stem}.csv")
     report.draw_chart(table, arguments.out / f"{stem}.svg")
@@ -90,6 +93,14 @@ def main() -> None:
     if wrong := [f"{name} on {row.cell.label}" for row in table for name in row.wrong]:
         sys.exit("compare: results differ from float64: " + "; ".join(wrong))
     print(f"\nAll results agree with float64. The table and chart are in {arguments.out}.")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        (compare_training if arguments.training else compare_ops)(arguments)
+    except (subprocess.CalledProcessError, FileNotFoundError) as error:
+        sys.exit(f"compare: {error}")
 
 
 if __name__ == "__main__":

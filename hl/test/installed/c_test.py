@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from support import LIBRARY, NVCC, ROOT, VECTOR_FLAGS, Case, attempt, has_gpu
+from support import LIBRARY, MPIRUN, NVCC, ROOT, VECTOR_FLAGS, Case, attempt, has_gpu
 
 EXAMPLE = ROOT / "hl/examples/least_squares.c"
 
@@ -95,15 +95,19 @@ class Library(Case):
         self.assertEqual(self.pkg_config("--variable=functor_flags").split(), VECTOR_FLAGS)
 
     def test_only_hl_symbols_are_exported_and_all_of_the_header(self):
-        listing = self.succeed("nm", "--dynamic", "--defined-only", "--demangle", LIBRARY)
-        names = {line.split(maxsplit=2)[2] for line in listing.splitlines()}
-        headers = "".join(path.read_text() for path in ROOT.glob("hl/include/hl*.h"))
-        declared = set(re.findall(r"^[\w* ]+ (hl_\w+)\(", headers, re.M))
-        others = {name for name in names if not re.match(r"([a-z ]+ for )?hl::", name)}
-        self.assertEqual(others, declared)
+        libraries = {LIBRARY: ["hl.h", "hl_dlpack.h"]}
+        if MPIRUN:
+            libraries[LIBRARY.with_name("libhl_distributed.so")] = ["hl_distributed.h"]
+        for library, files in libraries.items():
+            listing = self.succeed("nm", "--dynamic", "--defined-only", "--demangle", library)
+            names = {line.split(maxsplit=2)[2] for line in listing.splitlines()}
+            headers = "".join((ROOT / "hl/include" / name).read_text() for name in files)
+            declared = set(re.findall(r"^[\w* ]+ (hl_\w+)\(", headers, re.M))
+            others = {name for name in names if not re.match(r"([a-z ]+ for )?hl::", name)}
+            self.assertEqual(others, declared)
 
     def test_large_libraries_load_on_first_use(self):
-        self.assertNotRegex(self.succeed("ldd", LIBRARY), "libcu|libnv|blas")
+        self.assertNotRegex(self.succeed("ldd", LIBRARY), "libcu|libnv|blas|libmpi")
         program = self.build(self.write("loaded.cpp", LOADED))
         for device in devices():
             self.assertEqual(self.succeed(program, HL_DEVICE=device), "1001")

@@ -1,8 +1,9 @@
 """Each c, cpp or cuda block in the docs is a program, and the text block after it is its output."""
 
 import re
+import unittest
 
-from support import NVCC, PREFIX, ROOT, Case, has_gpu
+from support import MPIRUN, NVCC, PREFIX, ROOT, Case, has_gpu
 
 GUIDE = ROOT / "docs/write-an-activation.md"  # Its blocks are one project, for guide_test.
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +31,23 @@ class Docs(Case):
             self.build(self.write("example.cpp", code), *libraries), HL_REQUIRE_GPU=0
         )
         self.assertIn("PASSED  ] 10 tests", report)
+
+    @unittest.skipUnless(MPIRUN, "no MPI")
+    def test_the_mpi_example_prints_what_the_docs_say(self):
+        page = (ROOT / "docs/distributed.md").read_text()
+        code, output = re.search(r"```cpp mpi\n(.*?)```.*?```text\n(.*?)```", page, re.S).groups()
+        self.write("main.cpp", code)
+        self.write(
+            "CMakeLists.txt",
+            """cmake_minimum_required(VERSION 3.22)
+            project(app CXX)
+            find_package(hl REQUIRED)
+            find_package(MPI REQUIRED)
+            add_executable(app main.cpp)
+            target_link_libraries(app hl::distributed MPI::MPI_CXX)""",
+        )
+        app = self.build_project(f"-DCMAKE_PREFIX_PATH={PREFIX}") / "app"
+        self.assertEqual(self.succeed(*MPIRUN, "-n", 2, app), output)
 
     def test_the_cmake_example_builds(self):
         blocks = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/building.md").read_text(), re.S)

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[3]
 PREFIX = Path(os.environ["HL_PREFIX"])
 CXX = os.environ["HL_CXX"]
 NVCC = os.environ["HL_NVCC"]
+MPIRUN = [path for path in [os.environ["HL_MPIRUN"]] if path]
 BENCH = PREFIX / "bin/hl_bench"
 LIBRARY = next(PREFIX.glob("lib*/**/libhl.so"))
 VECTOR_FLAGS = ["-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math"]
