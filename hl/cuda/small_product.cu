@@ -5,6 +5,8 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#include <algorithm>
+
 #include "hl/cuda/alignment.h"
 #include "hl/cuda/launch.cuh"
 #include "hl/cuda/overlap.cuh"
@@ -25,10 +27,9 @@ constexpr int kStages = 3;
 
 struct Factor {
   const float* data;
-  int64_t ld;
+  int ld;
   int rows;
   int cols;
-  int aligned_cols;  // 0 unless every row starts at a multiple of 16 bytes.
 };
 
 struct SmallProductArgs {
@@ -38,6 +39,23 @@ struct SmallProductArgs {
   int slices;
   Activated then;
 };
+
+// Fills `Width` floats of shared memory from global memory if they are `present`, else with zeros.
+template <int Width>
+__device__ void start_copy(float* to, const float* from, bool present) {
+#if __CUDA_ARCH__ >= 800
+  const auto shared = static_cast<uint32_t>(__cvta_generic_to_shared(to));
+  if constexpr (Width == kQuad) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared), "l"(from),
+                 "r"(present ? 16 : 0));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(shared), "l"(from),
+                 "r"(present ? 4 : 0));
+  }
+#else
+  for (int i = 0; i < Width; ++i) to[i] = present ? from[i] : 0;
+#endif
+}
 
 // A slice of the depth, for the tile's `Lines` rows of a or columns of b. It lies as the factor
 // does: with the depth along the rows, or down the columns.
@@ -54,25 +72,18 @@ struct Slice {
   }
 
   // What lies past the factor's edges is 0.
+  template <int Width>
   __device__ void fetch(const Factor& factor, int first_line, int first_depth) {
+    constexpr int kRowsAtOnce = kThreads * Width / kCols;
+    const int own_row = static_cast<int>(threadIdx.x * Width / kCols);
+    const int own_col = static_cast<int>(threadIdx.x * Width % kCols);
+    const int row = (DepthAlongRows ? first_line : first_depth) + own_row;
+    const int col = (DepthAlongRows ? first_depth : first_line) + own_col;
+    const float* from = factor.data + int64_t{row} * factor.ld + col;
 #pragma unroll
-    for (int first = 0; first < kRows * kCols; first += kThreads * kQuad) {
-      const uint32_t at = first + threadIdx.x * kQuad;
-      const int row = (DepthAlongRows ? first_line : first_depth) + at / kCols;
-      const int col = (DepthAlongRows ? first_depth : first_line) + at % kCols;
-      const float* from = factor.data + row * factor.ld + col;
-      float* to = &values[at / kCols][at % kCols];
-      if (row < factor.rows && col + kQuad <= factor.aligned_cols) {
-        __pipeline_memcpy_async(to, from, sizeof(float4));
-        continue;
-      }
-      for (int i = 0; i < kQuad; ++i) {
-        if (row < factor.rows && col + i < factor.cols) {
-          __pipeline_memcpy_async(to + i, from + i, sizeof(float));
-        } else {
-          to[i] = 0;
-        }
-      }
+    for (int down = 0; down < kRows; down += kRowsAtOnce) {
+      start_copy<Width>(&values[own_row + down][own_col], from + int64_t{down} * factor.ld,
+                        row + down < factor.rows && col < factor.cols);
     }
   }
 
@@ -93,23 +104,33 @@ __device__ float& at(const hl_view& view, int row, int col) {
 }
 
 template <bool TransA, bool TransB>
-__global__ void __launch_bounds__(kThreads) small_product_kernel(const SmallProductArgs args) {
+union Tiles {
   using SliceOfA = Slice<kTileRows, !TransA>;
   using SliceOfB = Slice<kTileCols, TransB>;
-  __shared__ union {
-    struct {
-      SliceOfA a;
-      SliceOfB b;
-    } stages[kStages];
-    float sums[kWarps][kTileRows][kTileCols + 2 * kQuad];
-  } shared;
 
+  struct {
+    SliceOfA a;
+    SliceOfB b;
+  } stages[kStages];
+  float sums[kWarps][kTileRows][kTileCols + 2 * kQuad];
+};
+
+constexpr int64_t kSharedBytes = sizeof(Tiles<false, true>);  // Both of its slices are padded.
+
+template <int Width, bool TransA, bool TransB>
+__global__ void __launch_bounds__(kThreads) small_product_kernel(const SmallProductArgs args) {
+  using Shared = Tiles<TransA, TransB>;
+  static_assert(sizeof(Shared) <= kSharedBytes);
+  extern __shared__ float4 memory[];
+  Shared& shared = *reinterpret_cast<Shared*>(memory);
   const int first_row = static_cast<int>(blockIdx.y) * kTileRows;
   const int first_col = static_cast<int>(blockIdx.x) * kTileCols;
   const auto fetch = [&](int slice) {
     if (slice < args.slices) {
-      shared.stages[slice % kStages].a.fetch(args.a, first_row, slice * kSliceDepth);
-      shared.stages[slice % kStages].b.fetch(args.b, first_col, slice * kSliceDepth);
+      shared.stages[slice % kStages].a.template fetch<Width>(args.a, first_row,
+                                                             slice * kSliceDepth);
+      shared.stages[slice % kStages].b.template fetch<Width>(args.b, first_col,
+                                                             slice * kSliceDepth);
     }
     __pipeline_commit();
   };
@@ -121,6 +142,7 @@ __global__ void __launch_bounds__(kThreads) small_product_kernel(const SmallProd
   wait_for_previous_kernel();
   for (int slice = 0; slice + 1 < kStages; ++slice) fetch(slice);
   float sums[kQuad][kQuad] = {};
+#pragma unroll kStages
   for (int slice = 0; slice < args.slices; ++slice) {
     __pipeline_wait_prior(kStages - 2);
     __syncthreads();
@@ -143,7 +165,9 @@ __global__ void __launch_bounds__(kThreads) small_product_kernel(const SmallProd
   __syncthreads();
   for (int i = 0; i < kQuad; ++i) {
     for (int j = 0; j < kQuad; ++j) {
-      shared.sums[warp][SliceOfA::line(row_group, i)][SliceOfB::line(col_group, j)] = sums[i][j];
+      shared
+          .sums[warp][Shared::SliceOfA::line(row_group, i)][Shared::SliceOfB::line(col_group, j)] =
+          sums[i][j];
     }
   }
   __syncthreads();
@@ -162,11 +186,21 @@ __global__ void __launch_bounds__(kThreads) small_product_kernel(const SmallProd
 }
 
 Factor factor_of(const hl_view& view) {
-  const bool aligned = rows_aligned(static_cast<const char*>(view.data),
-                                    view.ld * int64_t{sizeof(float)}, view.rows, sizeof(float4));
-  const auto cols = static_cast<int>(view.cols);
-  return {static_cast<const float*>(view.data), view.ld, static_cast<int>(view.rows), cols,
-          aligned ? cols : 0};
+  return {static_cast<const float*>(view.data), static_cast<int>(view.ld),
+          static_cast<int>(view.rows), static_cast<int>(view.cols)};
+}
+
+bool has_aligned_quads(const hl_view& view) {
+  return view.cols % kQuad == 0 &&
+         rows_aligned(static_cast<const char*>(view.data), view.ld * int64_t{sizeof(float)},
+                      view.rows, sizeof(float4));
+}
+
+template <int Width>
+auto kernel_for(const detail::ProductForm& form) {
+  if (form.trans_b != 0) return small_product_kernel<Width, false, true>;
+  return form.trans_a != 0 ? small_product_kernel<Width, true, false>
+                           : small_product_kernel<Width, false, false>;
 }
 
 }  // namespace
@@ -176,16 +210,20 @@ bool run_if_small(const detail::ProductLayout& product, const Activated* then) {
   const int64_t across = detail::ceil_div(product.n(), kTileCols);
   const int64_t slices = detail::ceil_div(product.k(), kSliceDepth);
   if (product.a.dtype != HL_F32 || down == 0 || across == 0) return false;
-  const int64_t turns =
-      detail::ceil_div(down * across, device_facts(product.function).multiprocessors);
-  if (turns * (slices + 1) > (getenv("HL_LIMIT") ? atoi(getenv("HL_LIMIT")) : 32)) return false;
+  const DeviceFacts device = device_facts(product.function);
+  const int64_t turns = detail::ceil_div(down * across, device.multiprocessors);
+  if (turns * (slices + 1) > tuning::most_small_product_steps(product.m() == 1)) return false;
 
   SmallProductArgs args{factor_of(product.a), factor_of(product.b), product.c,
                         static_cast<int>(slices), then != nullptr ? *then : Activated{}};
-  const auto kernel = product.trans_b != 0   ? small_product_kernel<false, true>
-                      : product.trans_a != 0 ? small_product_kernel<true, false>
-                                             : small_product_kernel<false, false>;
-  launch(product.function, kernel, {narrow(across), narrow(down), kThreads}, args);
+  const bool aligned = has_aligned_quads(product.a) && has_aligned_quads(product.b);
+  const auto kernel = aligned ? kernel_for<kQuad>(product) : kernel_for<1>(product);
+  // Blocks that start while the previous kernel ends would crowd onto the first multiprocessors
+  // to be free. This much shared memory leaves room on each for its share alone.
+  const int64_t shared_bytes =
+      std::max(kSharedBytes, device.shared_bytes_per_block / (turns + 1) + 1);
+  launch(product.function, kernel, {narrow(across), narrow(down), kThreads, narrow(shared_bytes)},
+         args);
   return true;
 }
 

@@ -127,6 +127,12 @@ inline constexpr int64_t kChunkedSumRows = 8;
 inline constexpr int kPartialSumsAThread = 8;
 inline constexpr int kLeastPartialSumCols = 8;
 
+// Small products
+
+/// Past this many steps for each multiprocessor, cuBLAS is faster. A step is a slice of a tile's
+/// depth, or its sum. cuBLAS has a quicker way with a single row.
+constexpr int64_t most_small_product_steps(bool one_row) { return one_row ? 12 : 28; }
+
 // Transposes
 
 /// A tile has 2^this cells. A small matrix has smaller tiles, which spread over the device.

@@ -64,6 +64,9 @@ if(HL_WITH_MPI)
   hl_own_target(hl_distributed_test)
   target_link_libraries(hl_distributed_test PRIVATE
     hl_harness hl::parity hl::distributed MPI::MPI_CXX GTest::gmock)
+  if(HL_WITH_CUDA)
+    target_link_libraries(hl_distributed_test PRIVATE CUDA::cudart_static)
+  endif()
   set(mpirun "${MPIEXEC_EXECUTABLE}")
   # Open MPI's leave to run as root, as in a container, and with more ranks than processors.
   set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -7,6 +7,10 @@
 #include "hl/test/c_support.h"
 #include "hl_matrix.h"
 
+#ifdef HL_WITH_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
 namespace hl::test {
 namespace {
 
@@ -28,7 +32,10 @@ class Groups : public OnEachTarget {
     if (on_gpu()) need_gpu();
     if (IsSkipped() || HasFatalFailure()) return;
     if (on_gpu() && hl_gpu_count() < size) GTEST_SKIP() << "NCCL needs a GPU for each rank";
-    open(on_gpu() ? detail::text("cuda:", rank).c_str() : "cpu");
+#ifdef HL_WITH_CUDA
+    if (on_gpu()) gpu::check("cudaSetDevice", cudaSetDevice(rank));
+#endif
+    open(on_gpu() ? "cuda" : "cpu");
     hl_group* made = nullptr;
     HL_ASSERT_OK(hl_group_create(ctx(), &made, MPI_COMM_WORLD));
     group.reset(made);
@@ -133,7 +140,8 @@ TEST_P(Groups, TheCallersNcclCommunicatorIsOnlyBorrowed) {
     return;
   }
   void* nccl = dlopen("libnccl.so.2", RTLD_NOW);
-  const auto init = reinterpret_cast<int (*)(void**, int, const int*)>(dlsym(nccl, "ncclCommInitAll"));
+  const auto init =
+      reinterpret_cast<int (*)(void**, int, const int*)>(dlsym(nccl, "ncclCommInitAll"));
   const auto destroy = reinterpret_cast<int (*)(void*)>(dlsym(nccl, "ncclCommDestroy"));
   void* alone = nullptr;
   ASSERT_EQ(init(&alone, 1, &rank), 0);

@@ -90,7 +90,8 @@ TEST_P(LinearLayer, MatchesItsFormulas) {
     for_each_floating_type([&](auto element) {
       using T = decltype(element);
       check_both_passes<T, T>(device(), random, f, Via::c, sizes_up_to(random, {70, 40, 70}));
-      check_both_passes<T, compute_t<T>>(device(), random, f, Via::classes, sizes_up_to(random, {70, 40, 70}));
+      check_both_passes<T, compute_t<T>>(device(), random, f, Via::classes,
+                                         sizes_up_to(random, {70, 40, 70}));
     });
   }
 }
@@ -102,7 +103,7 @@ TEST_P(LinearLayer, MatchesThemOnLongSides) {
   const Listed& relu =
       *std::find_if(all.begin(), all.end(), [](const Listed& f) { return f.name == "relu"; });
   for (const int side : {63, 64, 65, 128, 193, 260, 784, 1021, 5000}) {
-    for (int Sizes::*const which : {&Sizes::rows, &Sizes::inputs, &Sizes::outputs}) {
+    for (int Sizes::* const which : {&Sizes::rows, &Sizes::inputs, &Sizes::outputs}) {
       Sizes sizes{random.size(40), random.size(40), random.size(40)};
       sizes.*which = side;
       check_both_passes<float, float>(device(), random, relu, Via::c, sizes);

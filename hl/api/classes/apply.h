@@ -23,7 +23,8 @@ void run_as_op(const char* function, hl_context* context, const Run& run, View<T
   run(views...);
   scope.finish([&] { return (argument_of(views, kViewNames[0]).bytes() + ...); });
   if (scope.recorded()) {
-    scope.keep([=] { run_as_op(function, context, run, views...); }, {static_cast<const void*>(views.data)...});
+    scope.keep([=] { run_as_op(function, context, run, views...); },
+               {static_cast<const void*>(views.data)...});
   }
 }
 
