@@ -4,6 +4,7 @@
 #include "hl/core/apply_layout.h"
 #include "hl/core/reduce_layout.h"
 #include "hl/ops/reduction.h"
+#include "hl/runtime/recordable.h"
 
 // Lets the compiler fold the checks.
 #define HL_FLATTEN __attribute__((flatten))
@@ -69,6 +70,7 @@ HL_FLATTEN void apply_views(const char* function, const ArgumentNames* names, Op
   using OpRoles = Roles<Op, std::remove_const_t<T>...>;
   static_assert(((OpRoles::of(I) != Role::input && !std::is_const_v<T>) || ...),
                 "hl: the functor writes nothing: it must take a non-const operand by T&");
+  check_recordable(function, Engine::kPlace);
   const Argument arguments[] = {argument_of(views, names[I])...};
   const ApplyLayout layout = lay_out_apply<OpRoles>(function, arguments, positions);
   if (!layout.empty()) Engine::template apply<Op, std::remove_const_t<T>...>(op, layout);
@@ -112,6 +114,7 @@ HL_FLATTEN void reduce_views(const char* function, const ArgumentNames& dst_name
                 "hl: elements must be float, double, int, hl::half or hl::bfloat16");
   static_assert(kInputs <= kMaxReduceInputs && (std::is_same_v<const More, const T> && ...),
                 "hl: an aggregate takes one matrix, or two of one element type");
+  check_recordable(function, Engine::kPlace);
   Reduction<Agg, Op, Saver, Dst, Element, kInputs> reduction{{agg}, op, saver};
   run_reduction<Engine, kAxis>(
       reduction,

@@ -95,6 +95,7 @@ void map_marked_rows(Engine engine, const Load& load, const Op& op, const Store&
                     (GivenRowOperand<I, Mark>::template kFits<T> && ...),
                 "hl: the matrices must share one floating type; per_row() and column_sums() may "
                 "also be float beside 16 bits, and per_row() int");
+  check_recordable("hl::map_rows", Engine::kPlace);
   const Argument arguments[] = {argument_of(marks.matrix, kViewNames[I])...};
   run_row_map<typename GivenRowOperand<I, Mark>::template Beside<T>...>(
       engine, "hl::map_rows", arguments, (0 + ... + marks.ignored_label), load, op, store);

@@ -25,6 +25,8 @@ HL_END_KERNELS
 namespace hl::cpu {
 
 struct Engine {
+  static constexpr Place kPlace = Place::cpu;
+
   template <class Op, class... T>
   static void apply(Op& op, const detail::ApplyLayout& layout) {
     using Kernel = ApplyKernel<Op, std::make_integer_sequence<int, sizeof...(T)>, T...>;

@@ -10,6 +10,8 @@
 namespace hl::gpu {
 
 struct Engine {
+  static constexpr Place kPlace = Place::gpu;
+
   /// Kernels: aligned, if the operands allow; by_row, for a padded output; else flat.
   template <class Op, class... T>
   static void apply(Op& op, const detail::ApplyLayout& layout) {

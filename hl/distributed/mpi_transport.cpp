@@ -61,7 +61,7 @@ MpiTransport::MpiTransport(const char* function, MPI_Comm callers) {
 }
 
 MpiTransport::~MpiTransport() {
-  if (is_running()) MPI_Comm_free(&communicator_);
+  if (is_running() && others_may_join_teardown()) MPI_Comm_free(&communicator_);
 }
 
 void MpiTransport::sum(const char* function, void* data, int64_t count, hl_dtype dtype) {
@@ -91,10 +91,11 @@ void MpiTransport::agree(const char* function, const Signature& own) {
                                                  {kDtype, "x.dtype"}};
   for (const auto& [field, name] : named) {
     if (range.least[field] == range.most[field]) continue;
-    const bool shown = field != kCall && own.call != Signature::create;
+    const bool is_number =
+        field == kRows || field == kCols || (field == kSetting && own.call == Signature::broadcast);
     fail(function,
          text("the ranks differ in ", name,
-              shown ? text(", from ", range.least[field], " to ", range.most[field]) : ""));
+              is_number ? text(", from ", range.least[field], " to ", range.most[field]) : ""));
   }
 }
 

@@ -95,7 +95,10 @@ std::function<std::unique_ptr<Transport>()> prepare_nccl(const char* function, T
     host.broadcast(function, &id, sizeof(id), 0);
     void* made = nullptr;
     library.require(function, library.init_rank(&made, host.size(), id, host.rank()));
-    return std::make_unique<NcclTransport>(function, std::shared_ptr<void>(made, library.destroy));
+    const auto destroy = [&library](void* communicator) {
+      if (others_may_join_teardown()) library.destroy(communicator);
+    };
+    return std::make_unique<NcclTransport>(function, std::shared_ptr<void>(made, destroy));
   };
 }
 

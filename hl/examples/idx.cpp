@@ -102,7 +102,7 @@ std::vector<uint8_t> read_idx_labels(const fs::path& path) {
 fs::path find_idx_file(const fs::path& folder, const std::string& name) {
   std::string dotted = name;
   dotted.at(name.find("-idx")) = '.';
-  for (const std::string& spelling : {name + ".gz", name, dotted}) {
+  for (const std::string& spelling : {name + ".gz", name, dotted + ".gz", dotted}) {
     if (fs::exists(folder / spelling)) return folder / spelling;
   }
   throw Error((folder / name).string() +

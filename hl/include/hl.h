@@ -97,14 +97,14 @@ hl_status hl_transfer_async(hl_context* ctx, hl_view to, hl_view from);
 /* Runs calls(user), and keeps the ops and hl_transfer_async calls that it makes on `ctx` from this
  * thread, with their views and scalars. They take effect as usual. Meanwhile, waiting for the
  * context, events, and ops on other contexts are refused. If `calls` returns a failure, that is the
- * result, and `out` is null. A block of the context that the calls use lasts as long as the
- * recording, even if it is freed. */
+ * result, and `out` is null. A block of the context that holds one of their views lasts as long as
+ * the recording, even if it is freed. */
 hl_status hl_record(hl_context* ctx, hl_recording** out, hl_status (*calls)(void* user),
                     void* user);
 
 /* Makes the calls again, on what the views hold now; on a GPU, as a CUDA graph. Replay number n
- * adds n to Adam's `step`, and to a random `offset` n times the distance from the first to past the
- * last position that the recording drew with that seed. */
+ * adds to a random `offset` n times the span of positions that the recording drew with that seed,
+ * and to Adam's `step` n times the span of steps that it took with that `m`. */
 hl_status hl_replay(hl_context* ctx, hl_recording* recording);
 
 /* Null is ignored. hl_context_destroy also destroys the context's recordings. */

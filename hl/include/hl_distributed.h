@@ -27,7 +27,8 @@ hl_status hl_group_create(hl_context* ctx, hl_group** out, MPI_Comm communicator
  * outlive the group's calls. The ranks' calls are not compared. */
 hl_status hl_group_from_nccl(hl_context* ctx, hl_group** out, void* communicator);
 
-/* Null is ignored. A recording of the group's calls stays valid. */
+/* Every rank calls it, except on its way to MPI_Abort. Null is ignored. A recording of the group's
+ * calls stays valid. */
 void hl_group_destroy(hl_group* group);
 
 hl_status hl_group_rank(const hl_group* group, int* rank);

@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "hl/runtime/gpu_workspace.h"
+
 namespace hl::gpu {
 namespace {
 
@@ -61,14 +63,20 @@ class Capture : public detail::Capture {
   }
 
   Launch end(const char* function) override {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    Id capture = 0;
+    cudaStreamGetCaptureInfo(stream_, &status, &capture);  // If this fails, so does the next call.
     cudaGraph_t captured = nullptr;
     check(function, cudaStreamEndCapture(stream_, &captured));
     const Graph graph(captured, cudaGraphDestroy);
     size_t nodes = 0;
     check(function, cudaGraphGetNodes(graph.get(), nullptr, &nodes));
     if (nodes == 0) return {};
-    return [executable = std::make_shared<ExecutableGraph>(function, primary_, graph.get())](
-               const char* caller) { executable->launch(caller); };
+    return [executable = std::make_shared<ExecutableGraph>(function, primary_, graph.get()),
+            capture](const char* caller) {
+      note_graph_launch(caller, capture);
+      executable->launch(caller);
+    };
   }
 
  private:

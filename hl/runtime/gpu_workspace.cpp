@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "hl/core/error.h"
@@ -134,8 +135,16 @@ class Pool {
     check(function, cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove));
     spare->capture = capture;
     spare->stream = stream;
+    spare->reports_to.reset();
     spare->in_use = true;
     return spare->block;
+  }
+
+  void note_launch(Id capture, Id stream) {
+    const std::lock_guard lock(mutex_);
+    for (GraphBlock& held : graphs_) {
+      if (held.capture == capture) held.reports_to = stream;
+    }
   }
 
   Fault take_fault(Id stream) {
@@ -147,7 +156,7 @@ class Pool {
     const auto found = find_stream(stream);
     Fault fault = found != streams_.end() ? take(*found->block) : Fault{};
     for (const GraphBlock& held : graphs_) {
-      if (fault.code == 0) fault = take(held.block);
+      if (fault.code == 0 && held.reports_to.value_or(stream) == stream) fault = take(held.block);
     }
     return fault;
   }
@@ -163,6 +172,7 @@ class Pool {
     Block block;
     Id capture = 0;
     cudaStream_t stream = nullptr;
+    std::optional<Id> reports_to;  // The stream of its last launch, if hl knows that.
     std::atomic<bool> in_use{false};
   };
 
@@ -247,6 +257,10 @@ uint32_t fault_code(const char* function, const detail::ApplyOperand& operand) {
 
 uint32_t value_fault_code(const char* function, const std::string& problem) {
   return code_for(function, problem, true);
+}
+
+void note_graph_launch(const char* function, uint64_t capture) {
+  current_pool(function).note_launch(capture, stream_id(function));
 }
 
 void throw_reported_fault(const char* function) {

@@ -35,6 +35,9 @@ HL_API uint32_t fault_code(const char* function, const detail::ApplyOperand& ope
 /// The code for a bad value, whose message goes on from `problem`.
 HL_API uint32_t value_fault_code(const char* function, const std::string& problem);
 
+/// The faults of the graph from that capture are then reported on the current stream alone.
+void note_graph_launch(const char* function, uint64_t capture);
+
 /// Throws, once, a fault reported on the current stream or in a graph.
 void throw_reported_fault(const char* function);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hl/runtime/context.h"
+#include "hl/runtime/recordable.h"
 
 namespace hl::detail {
 
@@ -68,11 +69,28 @@ void Recorder::add(std::function<void()> call) {
   if (!capturing_) recording_.steps.push_back(std::move(call));
 }
 
-void Recorder::note_draw(uint64_t seed, uint64_t offset, uint64_t count) {
-  const uint64_t end = offset + std::min(count, UINT64_MAX - offset);
-  hl_recording::Drawn& drawn =
-      recording_.drawn_by_seed.try_emplace(seed, hl_recording::Drawn{offset, end}).first->second;
-  drawn = {std::min(drawn.first, offset), std::max(drawn.end, end)};
+void Recorder::note_taken(Sequence sequence, uint64_t first, uint64_t count) {
+  const uint64_t end = first + std::min(count, UINT64_MAX - first);
+  hl_recording::Taken& taken =
+      recording_.taken.try_emplace(sequence, hl_recording::Taken{first, end}).first->second;
+  taken = {std::min(taken.first, first), std::max(taken.end, end)};
+}
+
+void Recorder::note_rebinding(const void* block) noexcept {
+  const auto is_block = [block](const auto& allocated) { return allocated.second == block; };
+  rebound_ = rebound_ || (block != nullptr && std::none_of(allocated_by_size_.begin(),
+                                                           allocated_by_size_.end(), is_block));
+}
+
+void Recorder::check_replayable(const char* function) const {
+  if (!rebound_) return;
+  fail(function,
+       "a matrix from before the recording was assigned, swapped or resized in it, which a replay "
+       "could not repeat; use copy_from()");
+}
+
+bool Recorder::keeps_call(Place place) const {
+  return open_ops_ > 0 || (place == Place::gpu && capturing_ && gpu::stream() == stream());
 }
 
 void Recorder::hold(const void* address) { context_.memory.hold(address, recording_.held_blocks); }
@@ -80,6 +98,8 @@ void Recorder::hold(const void* address) { context_.memory.hold(address, recordi
 // A graph that allocates is slower to launch, and cannot leave a block to its next run. The host
 // may write a pinned block at once, so those are not used twice.
 void* Recorder::allocate(const char* function, hl_memory_kind kind, size_t bytes) {
+  // An op that each replay calls anew gets its scratch memory anew.
+  if (open_ops_ > 0 && !capturing_) return context_.memory.allocate(function, kind, bytes);
   const bool reusable = kind == HL_MEMORY_DEVICE && bytes > 0;
   for (auto [next, end] = allocated_by_size_.equal_range(bytes); reusable && next != end; ++next) {
     if (context_.memory.revive(next->second)) return next->second;
@@ -96,12 +116,10 @@ Replay::Replay(hl_recording& recording)
 
 Replay::~Replay() { current_ = outer_; }
 
-int64_t Replay::number() { return current_ != nullptr ? current_->number_ : 0; }
-
-uint64_t Replay::positions_skipped(uint64_t seed) {
+uint64_t Replay::skipped(Sequence sequence) {
   if (current_ == nullptr) return 0;
-  const hl_recording::Drawn& drawn = current_->recording_.drawn_by_seed.at(seed);
-  return (drawn.end - drawn.first) * current_->number_;
+  const hl_recording::Taken& taken = current_->recording_.taken.at(sequence);
+  return (taken.end - taken.first) * current_->number_;
 }
 
 hl_recording* Recordings::record(const char* function, const std::function<void()>& calls) {
@@ -118,6 +136,7 @@ hl_recording* Recordings::record(const char* function, const std::function<void(
     const ContextScope scope(function, context_);
     recorder.pause(function);
     if (failure) std::rethrow_exception(failure);
+    recorder.check_replayable(function);
   } catch (...) {
     const ContextScope scope(function, context_);
     context_.memory.let_go(function, recording->held_blocks);
@@ -154,6 +173,14 @@ void Recordings::check_known(const char* function, const hl_recording* recording
   if (all_.count(recording) != 0) return;
   fail(function,
        text("recording is ", recording, ", which this context did not make, or has destroyed"));
+}
+
+void check_recordable(const char* function, Place place) {
+  const Recorder* recorder = Recorder::of_thread();
+  if (recorder == nullptr || recorder->keeps_call(place)) return;
+  fail(function,
+       "this thread is recording, and a call on pointers or plain views would not be replayed; "
+       "pass hl::Matrix or hl::MatrixView");
 }
 
 void refuse_while_recording(const char* function, const hl_context& context, const char* deed) {

@@ -9,10 +9,19 @@
 #include "hl/runtime/backend.h"
 #include "hl/runtime/fork_safe_mutex.h"
 
+namespace hl::detail {
+
+/// Numbers that each replay takes afresh: the positions of a seed's stream, or the steps of the
+/// optimizer state at an address.
+enum class Counted { positions, steps };
+using Sequence = std::pair<Counted, uint64_t>;
+
+}  // namespace hl::detail
+
 /// What hl.h calls a recording.
 struct hl_recording {
-  /// The positions of a seed's stream that the first run drew, from `first` to before `end`.
-  struct Drawn {
+  /// What the first run took of a sequence, from `first` to before `end`.
+  struct Taken {
     uint64_t first;
     uint64_t end;
   };
@@ -20,7 +29,7 @@ struct hl_recording {
   /// Calls, and on a GPU the graphs between those that differ from one replay to the next.
   std::vector<std::function<void()>> steps;
   std::unordered_set<void*> held_blocks;
-  std::map<uint64_t, Drawn> drawn_by_seed;
+  std::map<hl::detail::Sequence, Taken> taken;
   std::atomic<int64_t> replays{0};
 };
 
@@ -53,7 +62,15 @@ class Recorder {
   /// Adds an op that has succeeded, unless a graph has it.
   void add(std::function<void()> call);
 
-  void note_draw(uint64_t seed, uint64_t offset, uint64_t count);
+  void note_taken(Sequence sequence, uint64_t first, uint64_t count);
+
+  /// For a matrix that gets or gives up `block`. If that is older than the recording, a replay
+  /// would go on using it as before, so check_replayable() throws.
+  void note_rebinding(const void* block) noexcept;
+  void check_replayable(const char* function) const;
+
+  /// Whether a template's call on the thread's own settings would be part of a replay.
+  bool keeps_call(Place place) const;
 
   /// Keeps the context's block around `address`, if there is one, as long as the recording.
   void hold(const void* address);
@@ -71,6 +88,7 @@ class Recorder {
   std::unique_ptr<Capture> capture_;  // Null on the CPU.
   std::multimap<size_t, void*> allocated_by_size_;
   bool capturing_ = false;
+  bool rebound_ = false;
   int open_ops_ = 0;
 };
 
@@ -82,9 +100,8 @@ class Replay {
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
 
-  /// These two are 0 outside a replay.
-  static int64_t number();
-  static uint64_t positions_skipped(uint64_t seed);
+  /// How far the earlier runs have gone along a sequence. 0 outside a replay.
+  static uint64_t skipped(Sequence sequence);
 
  private:
   static thread_local const Replay* current_;

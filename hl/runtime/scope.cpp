@@ -62,13 +62,16 @@ void OpScope::stay_out_of_graphs() {
 
 uint64_t OpScope::current_offset(uint64_t seed, uint64_t offset, uint64_t count) {
   stay_out_of_graphs();
-  if (recorder_ != nullptr) recorder_->note_draw(seed, offset, count);
-  return offset + Replay::positions_skipped(seed);
+  const Sequence positions{Counted::positions, seed};
+  if (recorder_ != nullptr) recorder_->note_taken(positions, offset, count);
+  return offset + Replay::skipped(positions);
 }
 
-int64_t OpScope::current_step(int64_t step) {
+int64_t OpScope::current_step(const void* state, int64_t step) {
   stay_out_of_graphs();
-  return step + std::min(Replay::number(), INT64_MAX - step);
+  const Sequence steps{Counted::steps, reinterpret_cast<uintptr_t>(state)};
+  if (recorder_ != nullptr) recorder_->note_taken(steps, step, 1);
+  return step + static_cast<int64_t>(std::min<uint64_t>(Replay::skipped(steps), INT64_MAX - step));
 }
 
 void OpScope::count(double bytes) {

@@ -57,9 +57,9 @@ class HL_API OpScope : ContextScope {
   void stay_out_of_graphs();
 
   /// These do that too. They give where this run of the op draws its `count` random values, and
-  /// which optimizer step it is.
+  /// which step it is for the optimizer state at that address.
   uint64_t current_offset(uint64_t seed, uint64_t offset, uint64_t count);
-  int64_t current_step(int64_t step);
+  int64_t current_step(const void* state, int64_t step);
 
  private:
   // A member, so that the op is left even if the constructor throws.

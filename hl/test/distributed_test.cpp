@@ -11,6 +11,14 @@
 #include <cuda_runtime_api.h>
 #endif
 
+static int freed_communicators = 0;
+
+// Through MPI's profiling interface.
+extern "C" int MPI_Comm_free(MPI_Comm* communicator) {
+  ++freed_communicators;
+  return PMPI_Comm_free(communicator);
+}
+
 namespace hl::test {
 namespace {
 
@@ -172,6 +180,18 @@ TEST_P(Groups, TheClassWorksOnPartOfTheWorld) {
   Vector<int> foreign(2, Device("cpu"));
   EXPECT_THAT(error_of([&] { part.all_reduce(part.rank() == 0 ? foreign : x); }),
               HasSubstr(part.rank() == 0 ? "not in the group's context" : "failed on rank 0"));
+}
+
+TEST_P(Groups, AnExceptionFreesNoCommunicator) {
+  const int before = freed_communicators;
+  EXPECT_EQ(error_of([&] {
+              const Group all(device().context(), MPI_COMM_WORLD);
+              throw Error("alone");
+            }),
+            "alone");
+  EXPECT_EQ(freed_communicators, before);
+  group.reset();
+  EXPECT_EQ(freed_communicators, before + 1);
 }
 
 TEST_P(Groups, ARecordingReplaysThemAndOutlivesTheGroup) {

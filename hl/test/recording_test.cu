@@ -98,7 +98,6 @@ class Program {
 
   void run() {
     Random random(seed_);
-    ++step_;
     for (int calls = random.between(0, 14); calls > 0; --calls) {
       const int first = random.between(0, 2);
       run_one(random.between(0, 7), state_[first], state_[(first + 1) % 3], random.between(0, 1));
@@ -123,7 +122,7 @@ class Program {
         return dropout_backward(b, b, stream, offset, 0.25);
       }
       case 3:
-        return adam_step(a, state_[3], state_[4], b, step_, 0.1);
+        return adam_step(a, state_[3], state_[4], b, ++step_, 0.1);
       case 4: {
         Matrix<float> zeros(a.rows(), a.cols(), a.device());
         zeros += b;
@@ -233,11 +232,32 @@ TEST_P(Recordings, RefusesWhatAReplayCouldNotRepeat) {
     EXPECT_THAT(error_of([&] { rand_normal(x, 0, 0, 0, -1); }), HasSubstr("stddev is -1"));
     EXPECT_TRUE(refused(hl_event_record(device.context(), event.get()), "cannot hold an event"));
     EXPECT_TRUE(refused(hl_wait_event(device.context(), event.get()), "cannot wait for an event"));
+    EXPECT_TRUE(refused(hl_trim(device.context()), "cannot wait for the device"));
+    EXPECT_THAT(error_of([&] { apply(AddScaled{1}, x.view(), x.view()); }),
+                HasSubstr("plain views"));
     x *= 2;
   });
   recording.replay();
   EXPECT_THAT(x.to_host(), Each(6));
   EXPECT_THAT(foreign.to_host(), Each(0));
+}
+
+TEST_P(Recordings, OnlyItsOwnMatricesMayBeAssigned) {
+  const Device device(name());
+  Vector<float> x({1}, device);
+  Vector<float> y({1}, device);
+  const std::function<void()> rebinds[] = {[&] { x = Vector<float>(x); }, [&] { std::swap(x, y); },
+                                           [&] { y.resize(2); }};
+  for (const auto& calls : rebinds) {
+    EXPECT_THAT(error_of([&] { return Recording(device, calls); }), HasSubstr("use copy_from()"));
+  }
+  const Recording recording(device, [&] {
+    Vector<float> own(device);
+    own = x;
+    x += own;
+  });
+  recording.replay();
+  EXPECT_THAT(x.to_host(), Each(4));
 }
 
 TEST_P(Recordings, CallsBeforeAFailureTakeEffect) {
@@ -282,6 +302,16 @@ TEST_P(Recordings, ABadLabelIsReportedOnReplay) {
   };
   EXPECT_THAT(error_of([&] { replay({0, 3}); }), HasSubstr(": 3 in row 1"));
   EXPECT_EQ(error_of([&] { replay({2, 2}); }), "no error");
+
+  const Device other(name());
+  const auto other_waits_first = [&] {
+    labels.copy_from_host({0, 4});
+    recording.replay();
+    other.wait_for(device);
+    EXPECT_EQ(error_of([&] { other.synchronize(); }), "no error");
+    device.synchronize();
+  };
+  EXPECT_THAT(error_of(other_waits_first), HasSubstr(": 4 in row 1"));
 }
 
 TEST_P(Recordings, TheProfileCountsGraphsAndTheCallsBetweenThem) {

@@ -60,7 +60,8 @@ hl_status hl_profile_reset(hl_context* ctx) {
 hl_status hl_profile_read(hl_context* ctx, hl_profile_row* rows, size_t capacity, size_t* count) {
   return guarded(__func__, [&](const char* function) {
     if (capacity > 0) HL_REQUIRE(rows);
-    const std::vector<hl_profile_row> all = HL_REQUIRE(ctx).profile.rows(function);
+    hl::detail::refuse_while_recording(function, HL_REQUIRE(ctx), "wait for the device");
+    const std::vector<hl_profile_row> all = ctx->profile.rows(function);
     HL_REQUIRE(count) = all.size();
     std::copy_n(all.begin(), std::min(capacity, all.size()), rows);
   });
@@ -69,7 +70,8 @@ hl_status hl_profile_read(hl_context* ctx, hl_profile_row* rows, size_t capacity
 hl_status hl_profile_table(hl_context* ctx, const char** out) {
   return guarded(__func__, [&](const char* function) {
     std::string& table = hl::api::text_of_thread(hl::api::ThreadText::profile_table);
-    table = HL_REQUIRE(ctx).profile.table(function);
+    hl::detail::refuse_while_recording(function, HL_REQUIRE(ctx), "wait for the device");
+    table = ctx->profile.table(function);
     HL_REQUIRE(out) = table.c_str();
   });
 }

@@ -64,6 +64,7 @@ hl_status hl_get_memory_stats(hl_context* ctx, hl_memory_kind kind, hl_memory_st
 hl_status hl_trim(hl_context* ctx) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
+    hl::detail::refuse_while_recording(function, *ctx, "wait for the device");
     ctx->backend->trim(function);
   });
 }

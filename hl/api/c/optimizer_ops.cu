@@ -60,7 +60,7 @@ void optimizer(const OpCallOf<4, 3>& call, detail::Adam adam) {
   }
   call.check_amount("eps", adam.eps);
   call.check_amount("weight_decay", adam.weight_decay);
-  adam.step = call.scope.current_step(adam.step);
+  adam.step = call.scope.current_step(call.views[1]->data, adam.step);
   step(call, detail::AdamStep(adam));
 }
 

@@ -34,7 +34,7 @@ class Owner : public MatrixView<T> {
     this->swap(other);
   }
   Owner& operator=(Owner other) & noexcept {
-    this->swap(other);
+    take_from(other);
     return *this;
   }
   ~Owner() = default;
@@ -62,10 +62,15 @@ class Owner : public MatrixView<T> {
       cols = std::min(cols, this->cols());
       next.block(0, 0, rows, cols).copy_from(this->block(0, 0, rows, cols));
     }
-    this->swap(next);
+    take_from(next);
   }
 
  private:
+  void take_from(Owner& other) noexcept {
+    for (const Owner* side : {this, &other}) note_rebinding(side->device(), side->data());
+    this->swap(other);
+  }
+
   Owner(const std::shared_ptr<void>& memory, int64_t rows, int64_t cols, const Device& device)
       : MatrixView<T>(static_cast<T*>(memory.get()), rows, cols, cols, device, memory) {}
 };

@@ -29,6 +29,10 @@ void zero(const char* function, const Device& device, void* block, size_t bytes)
   device.context()->zero(function, block, bytes);
 }
 
+void note_rebinding(const Device& device, const void* block) noexcept {
+  if (Recorder* recorder = Recorder::of_thread(*device.context())) recorder->note_rebinding(block);
+}
+
 void transfer(const char* function, const Argument& to, const Device* to_device,
               const Argument& from, const Device* from_device) {
   const auto on_gpu = [](const Device* device) { return device != nullptr && device->gpu() >= 0; };

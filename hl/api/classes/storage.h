@@ -12,6 +12,9 @@ HL_API std::shared_ptr<void> allocate(const char* function, const Device& device
 
 HL_API void zero(const char* function, const Device& device, void* block, size_t bytes);
 
+/// Tells the thread's recording, if it has one, that a matrix gets or gives up `block`.
+HL_API void note_rebinding(const Device& device, const void* block) noexcept;
+
 /// Copies between any two devices; a null one means host memory. The copy is done on return if
 /// either side is on the host, and otherwise in order with the work of both.
 HL_API void transfer(const char* function, const Argument& to, const Device* to_device,

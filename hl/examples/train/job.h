@@ -14,6 +14,8 @@ struct Job {
   int size = 1;
   /// Replaces a matrix by its sum over the processes.
   std::function<void(hl::Out)> sum = [](hl::Out /*own*/) {};
+  /// Replaces a matrix by the first process's.
+  std::function<void(hl::Out)> broadcast = [](hl::Out /*own*/) {};
 };
 
 /// Whether mpirun or srun started this process. Otherwise MPI would start a daemon of its own.

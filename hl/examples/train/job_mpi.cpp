@@ -19,10 +19,13 @@ hl::Device device_of_rank(const Settings& settings) {
   MPI_Comm_free(&machine);
 
   std::string name = settings.device;
-  if (name == "auto" && std::getenv("HL_DEVICE") == nullptr) {
-    name = hl_gpu_count() >= size ? "cuda" : "cpu";
-  }
-  const hl::Device device(name == "cuda" ? "cuda:" + std::to_string(rank) : name);
+  const char* chosen = std::getenv("HL_DEVICE");
+  if (name == "auto" && chosen != nullptr && *chosen != '\0') name = chosen;
+  const int gpus = hl_gpu_count();
+  if (name == "auto") name = gpus >= size ? "cuda" : "cpu";
+  // A launcher may show each process its own GPU alone.
+  if (name == "cuda") name += ":" + std::to_string(gpus == 1 ? 0 : rank);
+  const hl::Device device(name);
   const int share = std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / size, 1,
                                hl::cpu::threads());
   device.set_threads(settings.threads > 0 ? settings.threads : share);
@@ -37,7 +40,8 @@ Job join_job(const Settings& settings) {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
   const hl::Device device = device_of_rank(settings);
   const hl::Group group(device, MPI_COMM_WORLD);
-  return {device, group.rank(), group.size(), [group](hl::Out x) { group.all_reduce(x); }};
+  return {device, group.rank(), group.size(), [group](hl::Out x) { group.all_reduce(x); },
+          [group](hl::Out x) { group.broadcast(x); }};
 }
 
 void leave_job(int status) {

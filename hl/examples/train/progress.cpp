@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
+#include <system_error>
 
 namespace train {
 
@@ -16,7 +18,7 @@ void Progress::print(const char* format, ...) {
   va_start(values, format);
   std::vprintf(format, values);
   va_end(values);
-  std::fflush(stdout);
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "stdout");
 }
 
 void Progress::show(int epoch, int64_t done, int64_t steps) {

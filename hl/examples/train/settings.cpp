@@ -41,8 +41,8 @@ std::vector<int> parse_layers(const std::string& text) {
 
 template <class Number>
 Number at_least(int least, const char* name, Number value) {
-  require(value >= least && std::isfinite(value), "--", name, " is ", value, "; it must be ", least,
-          " or more");
+  require(value >= least && std::isfinite(value), "--", name, " is ", value,
+          "; it must be finite, and ", least, " or more");
   return value;
 }
 
@@ -54,6 +54,7 @@ Settings read_settings() {
           FLAGS_optimizer, "\"; it must be sgd, adam or adamw");
   require(FLAGS_dtype == "float32" || FLAGS_dtype == "bfloat16", "--dtype is \"", FLAGS_dtype,
           "\"; it must be float32 or bfloat16");
+  require(FLAGS_threads <= 1024, "--threads is ", FLAGS_threads, "; it must be at most 1024");
   const double usual_rate = sgd ? 0.05 : 0.001;
   return {FLAGS_device,
           at_least(0, "threads", FLAGS_threads),

@@ -24,7 +24,10 @@ class Trainer {
         labels_(rows_, job.device),
         losses_(rows_, job.device),
         loss_weight_({1.0F / static_cast<float>(settings.batch)}, job.device),
-        loss_sum_(1, job.device) {}
+        loss_sum_(1, job.device) {
+    job.broadcast(network_.parameters);
+    network_.parameters_changed();
+  }
 
   /// A recording keeps its scalars, so a new rate needs a new one.
   void set_rate(double rate) {
@@ -60,6 +63,8 @@ class Trainer {
   }
 
   double accuracy(const Dataset<T>& data) {
+    require(std::isfinite(hl::all_sum(network_.parameters)), "the weights are not finite by step ",
+            steps_, "; try a lower --rate");
     const int64_t count = data.labels.size();
     hl::Vector<int> guesses(count, job_.device);
     for (int64_t first = 0; first < count; first += rows_) {

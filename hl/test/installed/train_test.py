@@ -211,6 +211,7 @@ class OnSmallFiles(Training):
             ("--batch=601", "there are 600 training images"),
             ("--epochs=-1", "--epochs is -1"),
             ("--rate=nan", "--rate is nan"),
+            ("--threads=100000", "--threads is 100000"),
             ("--seed=-1", "seed"),
             ("cpu", "unexpected argument"),
         ]:
