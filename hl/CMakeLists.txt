@@ -25,24 +25,34 @@ hl_dual_sources(hl
   api/c/math_ops.cu
   api/c/arithmetic_ops.cu
   api/c/copy_ops.cu
-  api/c/order_ops.cu)
+  api/c/order_ops.cu
+  api/c/group_ops.cu
+  api/c/element_ops.cu
+  api/c/run_ops.cu
+  api/c/symdiag_ops.cu)
 target_sources(hl PRIVATE
   api/c/activation_names.cpp
+  api/c/block_ops.cpp
   api/c/contexts.cpp
   api/c/dlpack.cpp
   api/c/engine_ops.cpp
   api/c/functor_kinds.cpp
+  api/c/gather_ops.cpp
+  api/c/index_call.cpp
   api/c/layer_ops.cpp
   api/c/memory.cpp
   api/c/op_call.cpp
   api/c/recordings.cpp
   api/c/status.cpp
   api/c/streams.cpp
+  api/c/view_list.cpp
+  api/classes/block_matrix.cpp
   api/classes/device.cpp
   api/classes/operand.cpp
   api/classes/ops.cpp
   api/classes/recording.cpp
   api/classes/storage.cpp
+  api/classes/symdiag_matrix.cpp
   core/bias_layout.cpp
   core/messages.cpp
   core/overlap.cpp
@@ -51,6 +61,8 @@ target_sources(hl PRIVATE
   cpu/apply.cpp
   cpu/blas.cpp
   cpu/column_reduce.cpp
+  cpu/copy_list.cpp
+  cpu/each_span.cpp
   cpu/gather.cpp
   cpu/product.cpp
   cpu/random.cpp
@@ -59,7 +71,9 @@ target_sources(hl PRIVATE
   cpu/row_map_stage.cpp
   cpu/row_map_tiles.cpp
   cpu/row_reduce.cpp
+  cpu/sort.cpp
   cpu/stage.cpp
+  cpu/symdiag.cpp
   cpu/top_k.cpp
   cpu/transpose.cpp
   cpu/whole_reduce.cpp
@@ -92,14 +106,18 @@ target_link_options(hl PRIVATE LINKER:-z,nodelete)
 
 if(HL_WITH_CUDA)
   target_sources(hl PRIVATE
+    cuda/copy_list.cu
+    cuda/each_span.cu
     cuda/gather.cu
     cuda/product.cpp
     cuda/random.cu
     cuda/row_map.cu
     cuda/small_product.cu
     cuda/sort.cu
+    cuda/symdiag.cu
     cuda/top_k.cu
     cuda/transpose.cu
+    cuda/upload.cu
     runtime/gpu_backend.cpp
     runtime/gpu_capture.cpp
     runtime/gpu_copy.cpp
@@ -107,8 +125,7 @@ if(HL_WITH_CUDA)
     runtime/gpu_driver.cpp
     runtime/gpu_pools.cpp
     runtime/gpu_workspace.cpp)
-  set_property(SOURCE api/c/engine_ops.cpp api/c/layer_ops.cpp
-    PROPERTY COMPILE_DEFINITIONS HL_WITH_CUDA)
+  target_compile_definitions(hl PRIVATE HL_WITH_CUDA)
   set_property(SOURCE cuda/product.cpp
     PROPERTY COMPILE_DEFINITIONS HL_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   target_compile_options(hl PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)

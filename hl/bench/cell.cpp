@@ -28,8 +28,7 @@ float fitted(float value, harness::Holds holds, Shape shape) {
   if (holds == harness::Holds::positive) return value + 4.5F;
   const double fraction = (value + 4.0) / 8;
   if (holds == harness::Holds::probabilities) return static_cast<float>(fraction);
-  const int count = holds == harness::Holds::rows ? shape.rows : shape.cols;
-  return static_cast<float>(std::floor(fraction * std::min(count, 1 << 24)));
+  return static_cast<float>(std::floor(fraction * std::min(shape.cols, 1 << 24)));
 }
 
 }  // namespace
@@ -59,7 +58,8 @@ Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, C
     const bool output = static_cast<int>(arrays_.size()) < op.outputs();
     hl_view view = harness::view_of(facts.extent, sizes, facts.dtype(dtype, options.widen));
     if (facts.extent == Extent::matrix && (!output || options.pad_outputs)) view.ld = shape.ld;
-    if (view.rows * view.ld > kMaxElements) throw Error(op.name + " would need over 2^40 elements");
+    if (view.rows > kMaxElements / std::max<int64_t>(view.ld, 1))
+      throw Error(op.name + " would need over 2^40 elements");
     arrays_.push_back({view, detail::round_up(view.rows * view.ld * size_of(view.dtype), 256), {}});
     bytes_ += view.rows * view.cols * size_of(view.dtype) * (facts.updated ? 2 : 1);
   }
@@ -67,12 +67,21 @@ Cell::Cell(harness::Device& device, const Op& op, hl_dtype dtype, Shape shape, C
   // The inputs' seeds count from 0.
   const size_t outputs = op.outputs();
   for (size_t i = 0; i < arrays_.size(); ++i) {
-    allocate(arrays_[i], op.operands[i].holds, i < outputs ? 3 : i - outputs);
+    Array& array = arrays_[i];
+    array.memory = device_.allocate(sets_ * array.set_bytes);
+    if (!op.operands[i].holds_indices()) {
+      fill(array, op.operands[i].holds, i < outputs ? 3 : i - outputs);
+      continue;
+    }
+    const std::vector<int> indices = indices_for(op.operands[i], sizes, 1);
+    for (int set = 0; set < sets_; ++set) {
+      device_.transfer(array.of(set).data, indices.data(),
+                       static_cast<int64_t>(indices.size() * sizeof(int)));
+    }
   }
 }
 
-void Cell::allocate(Array& array, harness::Holds holds, uint32_t seed) const {
-  array.memory = device_.allocate(sets_ * array.set_bytes);
+void Cell::fill(Array& array, harness::Holds holds, uint32_t seed) const {
   with_type(array.first.dtype, [&](auto element) {
     std::vector<decltype(element)> pattern(kPeriod);
     for (uint32_t i = 0; i < kPeriod; ++i) {

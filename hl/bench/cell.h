@@ -51,7 +51,7 @@ class Cell {
     }
   };
 
-  void allocate(Array& array, harness::Holds holds, uint32_t seed) const;
+  void fill(Array& array, harness::Holds holds, uint32_t seed) const;
 
   harness::Device& device_;
   Op op_;

@@ -19,7 +19,7 @@ DEFINE_string(shapes, "128x256,1024x1024,4096x4096,8191x4099/4111,4000000x7,7x40
               "ROWSxCOLS, or ROWSxCOLS/LD to give the inputs a leading dimension");
 DEFINE_bool(pad_outputs, false, "give matrix outputs the inputs' leading dimension");
 DEFINE_bool(widen, false, "use float32 for the views that allow it beside 16-bit matrices");
-DEFINE_int32(k, 8, "for row_top_k; a shorter row gives all its elements");
+DEFINE_int32(k, 8, "for row_top_k, and the size of segments, groups and splices; at most COLS");
 DEFINE_int32(threads, 0, "CPU threads; 0 for hl's default");
 DEFINE_string(isa, "best", "the CPU's instruction set: baseline, avx2, avx512 or best");
 DEFINE_bool(host_time, false, "on the GPU, time the host's part of a call beside a bare launch");
@@ -66,12 +66,13 @@ bool goes_to_libhl(const Op& op, hl_dtype dtype) {
          (dtype != HL_I32 || op.in_libhl->takes_integers());
 }
 
-// A product's second input is square, and so too large for most shapes.
+// A product's second input is square, as are blocks, and so too large for most shapes.
 std::vector<Op> memory_bound_ops() {
   std::vector<Op> ops;
   std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops), [](const Op& op) {
-    return std::none_of(op.operands.begin(), op.operands.end(),
-                        [](const auto& facts) { return facts.extent == Extent::square; });
+    return std::none_of(op.operands.begin(), op.operands.end(), [](const auto& facts) {
+      return facts.extent == Extent::square || facts.extent == Extent::packed_blocks;
+    });
   });
   return ops;
 }

@@ -41,6 +41,14 @@ inline int size_of(hl_dtype dtype) {
   return kSizes[dtype];
 }
 
+/// Calls visit(Word{}) for the unsigned type of the elements' size.
+template <class Visit>
+void with_word_type(hl_dtype dtype, Visit visit) {
+  if (size_of(dtype) == 2) return visit(uint16_t{});
+  if (size_of(dtype) == 4) return visit(uint32_t{});
+  visit(uint64_t{});
+}
+
 inline const char* name_of(hl_dtype dtype) { return kDtypeNames[dtype]; }
 
 /// The type that holds results computed from `dtype` with no further rounding.

@@ -37,7 +37,9 @@ std::string text(const Piece&... pieces) {
 }
 
 /// Ends the message for a bad value in an operand.
-inline std::string found_at(int value, int64_t row) { return text(": ", value, " in row ", row); }
+inline std::string found_at(int value, int64_t place, const char* preposition = "in row") {
+  return text(": ", value, ' ', preposition, ' ', place);
+}
 
 }  // namespace detail
 }  // namespace hl

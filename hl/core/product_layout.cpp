@@ -75,6 +75,11 @@ void check_for_blas(const char* function, const Argument& matrix) {
   }
 }
 
+void check_form(const char* function, const ProductForm& form) {
+  check_flag(function, "trans_a", form.trans_a);
+  check_flag(function, "trans_b", form.trans_b);
+}
+
 ProductLayout ProductLayout::one(int64_t index) const {
   ProductLayout single = *this;
   single.count = 1;
@@ -87,8 +92,7 @@ ProductLayout ProductLayout::one(int64_t index) const {
 ProductLayout lay_out_product(const char* function, const hl_view* const* views,
                               const Argument* arguments, const ProductForm& form,
                               const Batch& batch) {
-  check_flag(function, "trans_a", form.trans_a);
-  check_flag(function, "trans_b", form.trans_b);
+  check_form(function, form);
   const ProductLayout layout{form,
                              batch,
                              function,

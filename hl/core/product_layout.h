@@ -32,12 +32,18 @@ struct ProductLayout : ProductForm, Batch {
   int n() const { return static_cast<int>(c.cols); }
   int k() const { return static_cast<int>(trans_a != 0 ? a.rows : a.cols); }
 
+  /// The multiplications of one product.
+  double work() const { return static_cast<double>(m()) * n() * k(); }
+
   /// Product number `index` alone.
   ProductLayout one(int64_t index) const;
 };
 
 /// check_matrix(), and that the sizes and the leading dimension fit an int.
 void check_for_blas(const char* function, const Argument& matrix);
+
+/// Refuses a flag that is neither 0 nor 1.
+void check_form(const char* function, const ProductForm& form);
 
 /// The views are c, a and b, whose types the caller has checked. Throws hl::Error if the call is
 /// refused.

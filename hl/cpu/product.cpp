@@ -106,23 +106,35 @@ void run_one(const ProductLayout& product) {
   blas_product(product);
 }
 
+// `work` is the mean over the products.
+template <class ProductAt>
+void run_many(const char* function, int64_t count, double work, ProductAt product_at) {
+  // Threads that take whole products need not wait for each other.
+  const int available = threads();
+  const bool share_batch = count >= (work < tuning::kSharedGemmWork ? 2 : 4 * available);
+  const BlasThreads limit(function, share_batch ? 1 : available);
+  const bool worth_threads = static_cast<double>(count) * work > tuning::kSerialGemmWork;
+  parallel_for(share_batch && worth_threads ? available : 1, count,
+               [&](int /*worker*/, int64_t begin, int64_t end) {
+                 for (int64_t i = begin; i < end; ++i) run_one(product_at(i));
+               });
+}
+
 }  // namespace
 
 void run(hl_context& /*context*/, const ProductLayout& product) {
-  const double work = static_cast<double>(product.m()) * product.n() * product.k();
   const bool vector = product.m() == 1 || product.n() == 1;
-  if (product.count == 1 && work <= (vector ? tuning::kSerialGemvWork : tuning::kSerialGemmWork)) {
+  if (product.count == 1 &&
+      product.work() <= (vector ? tuning::kSerialGemvWork : tuning::kSerialGemmWork)) {
     return run_one(product);
   }
-  // Threads that take whole products need not wait for each other.
-  const int available = threads();
-  const bool share_batch = product.count >= (work < tuning::kSharedGemmWork ? 2 : 4 * available);
-  const BlasThreads limit(product.function, share_batch ? 1 : available);
-  const bool worth_threads = static_cast<double>(product.count) * work > tuning::kSerialGemmWork;
-  parallel_for(share_batch && worth_threads ? available : 1, product.count,
-               [&](int /*worker*/, int64_t begin, int64_t end) {
-                 for (int64_t i = begin; i < end; ++i) run_one(product.one(i));
-               });
+  run_many(product.function, product.count, product.work(),
+           [&](int64_t i) { return product.one(i); });
+}
+
+void run(hl_context& /*context*/, const detail::ProductList& job) {
+  run_many(job.products[0].function, static_cast<int64_t>(job.products.size()), job.mean_work(),
+           [&](int64_t i) { return job.products[i]; });
 }
 
 }  // namespace hl::cpu

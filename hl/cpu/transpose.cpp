@@ -86,7 +86,7 @@ struct TransposeKernel {
 
 void run(hl_context& /*context*/, const detail::Transposition& job) {
   KernelFunction<TransposeTile> kernel = nullptr;
-  job.visit([&](auto word) {
+  detail::with_word_type(job.x.dtype, [&](auto word) {
     kernel = kernel_for<TransposeKernel<decltype(word)>, TransposeTile>(isa());
   });
   const hl_view& x = job.x;

@@ -22,6 +22,13 @@ inline constexpr int64_t kPeelCols = 1024;
 inline constexpr int64_t kMostCacheBytes = int64_t{64} << 20;
 /// How far ahead inputs are prefetched while outputs are stored past the cache.
 inline constexpr int kStreamPrefetchBytes = 4096;
+/// How far ahead a gather fetches rows.
+inline constexpr int64_t kGatherAheadBytes = 2048;
+/// The symmetric product fetches its blocks at least this far ahead.
+inline constexpr int64_t kSymdiagAheadBytes = 4096;
+/// The indexed ops share out rows in strips this wide, and sum column ranges on this many rows.
+inline constexpr int64_t kSpanStripCols = 2048;
+inline constexpr int kColumnRangeRows = 4;
 /// The states of a strip of columns, which stay in L1.
 inline constexpr int kStripBytes = 16 << 10;
 /// Threads that can share rows instead do not take narrower strips than this.

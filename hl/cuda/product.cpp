@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <list>
 
+#include "hl/cuda/tuning.h"
+#include "hl/cuda/upload.h"
 #include "hl/ops/device_ops.h"
 #include "hl/runtime/context.h"
 #include "hl/runtime/gpu_driver.h"
@@ -30,6 +32,8 @@ struct Cublas {
     library.find(dgemv, "cublasDgemv_v2");
     library.find(gemm, "cublasGemmEx");
     library.find(gemm_batched, "cublasGemmStridedBatchedEx");
+    library.find(sgemm_grouped, "cublasSgemmGroupedBatched");
+    library.find(dgemm_grouped, "cublasDgemmGroupedBatched");
   }
 
   void require(const char* function, cublasStatus_t status) const {
@@ -44,6 +48,8 @@ struct Cublas {
   decltype(&cublasSetStream_v2) set_stream = nullptr;
   decltype(&cublasSgemv_v2) sgemv = nullptr;
   decltype(&cublasDgemv_v2) dgemv = nullptr;
+  decltype(&cublasSgemmGroupedBatched) sgemm_grouped = nullptr;
+  decltype(&cublasDgemmGroupedBatched) dgemm_grouped = nullptr;
   // The header overloads these two in C++.
   cublasStatus_t (*gemm)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
                          const void*, const void*, cudaDataType, int, const void*, cudaDataType,
@@ -55,6 +61,11 @@ struct Cublas {
                                  cudaDataType, int, int64_t, int, cublasComputeType_t,
                                  cublasGemmAlgo_t) = nullptr;
 };
+
+const Cublas& cublas(const char* function) {
+  static const Cublas instance(function);
+  return instance;
+}
 
 struct Handle {
   Id context;
@@ -124,25 +135,77 @@ cublasStatus_t queue(const Cublas& library, Gemv gemv, cublasHandle_t handle,
                       CUBLAS_GEMM_DEFAULT);
 }
 
-}  // namespace
+// Each product is a group of its own.
+template <class T, class Grouped>
+cublasStatus_t queue_grouped(hl_context& context, Grouped grouped, cublasHandle_t handle,
+                             const std::vector<ProductLayout>& products) {
+  const auto each = [&](auto field) {
+    std::vector<decltype(field(products[0]))> all(products.size());
+    std::transform(products.begin(), products.end(), all.begin(), field);
+    return all;
+  };
+  std::vector<void*> addresses;
+  addresses.reserve(3 * products.size());
+  for (const hl_view ProductLayout::* view :
+       {&ProductLayout::b, &ProductLayout::a, &ProductLayout::c}) {
+    for (const ProductLayout& p : products) addresses.push_back((p.*view).data);
+  }
+  const Uploaded table(products[0].function, context, addresses.data(),
+                       addresses.size() * sizeof(void*));
+  T* const* matrices = reinterpret_cast<T**>(table.data());
+  const size_t count = products.size();
+  return grouped(handle, each([](auto& p) { return operation(p.trans_b); }).data(),
+                 each([](auto& p) { return operation(p.trans_a); }).data(),
+                 each([](auto& p) { return p.n(); }).data(),
+                 each([](auto& p) { return p.m(); }).data(),
+                 each([](auto& p) { return p.k(); }).data(),
+                 each([](auto& p) { return static_cast<T>(p.alpha); }).data(), matrices,
+                 each([](auto& p) { return ld_of(p.b); }).data(), matrices + count,
+                 each([](auto& p) { return ld_of(p.a); }).data(),
+                 each([](auto& p) { return static_cast<T>(p.beta); }).data(), matrices + 2 * count,
+                 each([](auto& p) { return ld_of(p.c); }).data(), static_cast<int>(count),
+                 std::vector<int>(count, 1).data());
+}
 
-void run(hl_context& context, const ProductLayout& product) {
-  const char* function = product.function;
-  static const Cublas library(function);
+// Calls use(library, handle) with the context's handle on the current stream, and checks the
+// result.
+template <class Use>
+void with_handle(const char* function, hl_context& context, Use use) {
+  const Cublas& library = cublas(function);
   const std::lock_guard lock(context.blas.mutex);
   if (context.blas.value == nullptr) context.blas.value = borrow_handle(function, library);
   Handle& held = *static_cast<Handle*>(context.blas.value.get());
-  cublasHandle_t handle = held.cublas;
   if (held.stream != explicit_stream()) {
-    library.require(function, library.set_stream(handle, explicit_stream()));
+    library.require(function, library.set_stream(held.cublas, explicit_stream()));
     held.stream = explicit_stream();
   }
+  library.require(function, use(library, held.cublas));
+}
+
+}  // namespace
+
+void run(hl_context& context, const ProductLayout& product) {
   const bool tf32 = product.a.dtype == HL_F32 && context.tf32;
-  library.require(function,
-                  product.a.dtype == HL_F64
-                      ? queue<double>(library, library.dgemv, handle, product, CUBLAS_COMPUTE_64F)
-                      : queue<float>(library, library.sgemv, handle, product,
-                                     tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F));
+  with_handle(product.function, context, [&](const Cublas& library, cublasHandle_t handle) {
+    return product.a.dtype == HL_F64
+               ? queue<double>(library, library.dgemv, handle, product, CUBLAS_COMPUTE_64F)
+               : queue<float>(library, library.sgemv, handle, product,
+                              tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+  });
+}
+
+void run(hl_context& context, const detail::ProductList& job) {
+  const std::vector<ProductLayout>& products = job.products;
+  if (products.size() < tuning::kLeastGroupedProducts ||
+      job.mean_work() >= tuning::kLeastUngroupedWork) {
+    for (const ProductLayout& product : products) run(context, product);
+    return;
+  }
+  with_handle(products[0].function, context, [&](const Cublas& library, cublasHandle_t handle) {
+    return products[0].a.dtype == HL_F64
+               ? queue_grouped<double>(context, library.dgemm_grouped, handle, products)
+               : queue_grouped<float>(context, library.sgemm_grouped, handle, products);
+  });
 }
 
 }  // namespace hl::gpu

@@ -1,8 +1,8 @@
 // Moves packs between global memory at any alignment, shared memory and registers.
 #pragma once
 
+#include "hl/core/fault.h"
 #include "hl/core/row_use.h"
-#include "hl/cuda/fault.cuh"
 #include "hl/cuda/pack.cuh"
 #include "hl/cuda/row_map_args.h"
 
@@ -236,7 +236,7 @@ __device__ HL_INLINE void store_row_value(const RowMapOperand& operand, uint32_t
 
 __device__ HL_INLINE void check_label(const RowMapShape& shape, int label, uint32_t row) {
   if (!detail::is_bad_label(label, shape.cols, shape.ignored_label)) return;
-  report_bad_value(shape.fault, shape.label_fault, label, row);
+  detail::FaultSink{shape.fault, shape.label_fault}.report(label, row);
 }
 
 /// Consecutive elements of an output, which a team of threads gathers in shared memory.

@@ -8,7 +8,6 @@
 
 #include "hl/cuda/each_index.cuh"
 #include "hl/cuda/pack.cuh"
-#include "hl/cuda/sort.h"
 #include "hl/ops/device_ops.h"
 #include "hl/ops/rank.h"
 #include "hl/runtime/context.h"
@@ -350,7 +349,7 @@ struct SortSteps {
 
   TopKArgs<T> args;
   int64_t first_row;
-  SortArrays arrays;
+  detail::SortArrays arrays;
   Step step;
 
   __device__ void operator()(int64_t index) const {
@@ -392,11 +391,11 @@ void select_by_sorting(const char* function, hl_context& context, const TopKArgs
     const uint32_t count = narrow(rows * args.cols);
     const int row_bits = rows > 1 ? 64 - __builtin_clzll(rows - 1) : 0;
     run_step(steps.kMakeKeys, count);
-    sort_pairs(function, context, steps.arrays, count, kFirstBit,
-               sizeof(T) == 8 ? 64 : 32 + row_bits);
+    run(context, detail::PairSort{function, steps.arrays, count, kFirstBit,
+                                  sizeof(T) == 8 ? 64 : 32 + row_bits});
     if (sizeof(T) == 8 && rows > 1) {
       run_step(steps.kKeyByRow, count);
-      sort_pairs(function, context, steps.arrays, count, 0, row_bits);
+      run(context, detail::PairSort{function, steps.arrays, count, 0, row_bits});
     }
     run_step(steps.kSave, rows * args.k);
   }

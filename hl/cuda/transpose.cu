@@ -140,7 +140,8 @@ void run(hl_context& /*context*/, const detail::Transposition& job) {
   if (detail::size_of(job.x.dtype) == 2 && has_whole_words(job.x) && has_whole_words(job.out)) {
     return transpose_cells<Quad>(job);
   }
-  job.visit([&](auto word) { transpose_cells<Single<decltype(word)>>(job); });
+  detail::with_word_type(job.x.dtype,
+                         [&](auto word) { transpose_cells<Single<decltype(word)>>(job); });
 }
 
 }  // namespace hl::gpu

@@ -127,6 +127,32 @@ inline constexpr int64_t kChunkedSumRows = 8;
 inline constexpr int kPartialSumsAThread = 8;
 inline constexpr int kLeastPartialSumCols = 8;
 
+// Indexed ops
+
+inline constexpr int kRunRowsInFlight = 4;
+/// A thread takes several spans once that leaves this many waves of threads.
+inline constexpr int64_t kSpanWaves = 2;
+inline constexpr int64_t kMostSpansAThread = 4;
+inline constexpr int kGatheredWordsInFlight = 4;
+/// The rows that a block stages for a gather of columns, if one is not longer.
+inline constexpr int64_t kStagedGatherBytes = 32 << 10;
+/// A block that stages a longer row has this many threads.
+inline constexpr int kMostGatherThreads = 1024;
+/// Columns are staged unless under one in this many is taken.
+inline constexpr int64_t kLeastStagedShare = 8;
+
+// The symmetric product
+
+HL_HOST_DEVICE constexpr int symdiag_blocks_in_flight(int diagonals) {
+  return diagonals == 1 ? 5 : (diagonals <= 4 ? 3 : 2);
+}
+
+// Lists of products
+
+/// From this many multiplications each, on average, cuBLAS is faster with one call for each.
+inline constexpr double kLeastUngroupedWork = 0x1p28;
+inline constexpr uint64_t kLeastGroupedProducts = 3;
+
 // Small products
 
 /// Past this many steps for each multiprocessor, cuBLAS is faster. A step is a slice of a tile's

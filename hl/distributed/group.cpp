@@ -3,12 +3,14 @@
 #include <optional>
 
 #include "hl/api/c/op_call.h"
+#include "hl/api/c/packed.h"
 #include "hl/distributed/mpi_transport.h"
 #include "hl/distributed/nccl_transport.h"
 #include "hl/runtime/context.h"
 #include "hl_distributed.h"
 
 using hl::api::guarded;
+using hl::api::Packed;
 using hl::detail::check;
 using hl::detail::fail;
 using hl::detail::text;
@@ -37,40 +39,6 @@ struct hl_group {
 };
 
 namespace {
-
-// A matrix as a transport takes it: packed, and of a given type. It is the matrix itself if it can
-// be.
-class Packed {
- public:
-  Packed(hl_context* ctx, const hl_view& matrix, hl_dtype dtype)
-      : ctx_(ctx), matrix_(matrix), view_(matrix) {
-    if (dtype == matrix.dtype && (matrix.rows == 1 || matrix.ld == matrix.cols)) return;
-    view_ = {nullptr, matrix.rows, matrix.cols, matrix.cols, dtype};
-    check(hl_alloc(ctx, &block_, bytes()));
-    view_.data = block_;
-  }
-  ~Packed() { hl_free(ctx_, block_); }
-  Packed(const Packed&) = delete;
-  Packed& operator=(const Packed&) = delete;
-
-  const hl_view& view() const { return view_; }
-  int64_t count() const { return view_.rows * view_.cols; }
-  int64_t bytes() const { return count() * hl::detail::size_of(view_.dtype); }
-
-  void fill() const { move(view_, matrix_); }
-  void write_back() const { move(matrix_, view_); }
-
- private:
-  // A transfer keeps every bit, and does nothing if the two are the same.
-  void move(const hl_view& to, const hl_view& from) const {
-    check(to.dtype == from.dtype ? hl_transfer_async(ctx_, to, from) : hl_copy(ctx_, to, from));
-  }
-
-  hl_context* ctx_;
-  hl_view matrix_;
-  hl_view view_;
-  void* block_ = nullptr;
-};
 
 void check_setting(const hl::api::OpCall& call, const hl_group& group, const Signature& request) {
   if (request.call == Signature::broadcast) {

@@ -9,6 +9,10 @@ hl_dual_sources(hl_fashion_mnist fashion_mnist.cu)
 hl_own_target(hl_fashion_mnist)
 target_link_libraries(hl_fashion_mnist PRIVATE hl_harness hl_idx gflags_static)
 
+add_executable(hl_conjugate_gradients conjugate_gradients.cpp)
+hl_own_target(hl_conjugate_gradients)
+target_link_libraries(hl_conjugate_gradients PRIVATE hl::hl gflags_static)
+
 add_executable(hl_train train/main.cpp train/progress.cpp train/settings.cpp)
 hl_own_target(hl_train)
 target_link_libraries(hl_train PRIVATE hl_idx gflags_static)

@@ -1,9 +1,12 @@
 #include "hl/harness/table_ops.h"
 
 #include <algorithm>
+#include <numeric>
+#include <random>
 #include <regex>
 
 #include "hl/api/classes/ops.h"
+#include "hl/core/symdiag.h"
 
 #define HL_TEXT(name) #name,
 #define HL_ARG_TEXT(type, name, fallback) #name,
@@ -72,7 +75,30 @@ const std::vector<Rule<ViewFacts>>& view_rules() {
       {"all_.*",                 "out",                {Extent::one,        Typing::may_be_float}},
       {"row_top_k",              "values",             {Extent::k_per_row}},
       {"row_top_k",              "indices",            {Extent::k_per_row,  Typing::int32}},
-      {"gather_rows",            "indices",            {Extent::per_row,    Typing::int32,        Holds::rows}},
+      {".*_add_rows|add_elements","out",                {Extent::matrix,     Typing::may_be_float, Holds::anything, kUpdated}},
+      {"gather_cols",            "indices",            {Extent::per_column, Typing::int32,        Holds::columns}},
+      {".*",                     "indices",            {Extent::per_row,    Typing::int32,        Holds::rows}},
+      {".*",                     "positions",          {Extent::pair_per_row,Typing::int32,       Holds::positions}},
+      {"lookup",                 "out",                {Extent::per_row}},
+      {"add_elements|log_like.*","weights",            {Extent::per_row}},
+      {"log_likelihood.*",       "d?out",              {Extent::one,        Typing::computed}},
+      {"log_likelihood.*",       "p",                  {Extent::matrix,     Typing::same,         Holds::positive}},
+      {"log_likelihood.*",       "dp",                 {Extent::matrix,     Typing::may_be_float}},
+      {"sum_row_ranges",         "out",                {Extent::per_segment,Typing::may_be_float}},
+      {"sum_row_ranges",         "ranges",             {Extent::pair_per_segment,Typing::int32,   Holds::row_bounds}},
+      {"sum_col_ranges",         "out",                {Extent::per_group,  Typing::may_be_float}},
+      {"sum_col_ranges",         "ranges",             {Extent::pair_per_group,Typing::int32,     Holds::column_bounds}},
+      {"splice.*",               "d?y",                {Extent::spliced}},
+      {"splice.*",               "dx",                 {Extent::matrix,     Typing::may_be_float}},
+      {"splice.*",               "offsets",            {Extent::k,          Typing::int32,        Holds::offsets}},
+      {"segment_.*",             "d?y",                {Extent::per_segment,Typing::may_be_float}},
+      {"segment_.*",             "starts",             {Extent::segment_bounds,Typing::int32,     Holds::row_bounds}},
+      {"group_.*",               "y",                  {Extent::per_group,  Typing::may_be_float}},
+      {"group_.*",               "dy",                 {Extent::per_group}},
+      {"symdiag_.*",             "values",             {Extent::packed_blocks}},
+      {"symdiag_.*",             "blocks",             {Extent::full_blocks}},
+      {"symdiag_.*",             "row_map",            {Extent::row_bounds, Typing::int32,        Holds::block_bounds}},
+      {"symdiag_.*",             "columns",            {Extent::per_block,  Typing::int32,        Holds::rows}},
       {"linear_layer.*",         "weights",            {Extent::square}},
       {"linear_layer_backward",  "dweights",           {Extent::square,     Typing::may_be_float}},
       {"linear_layer_backward",  "saved",              {Extent::matrix,     Typing::same,         Holds::anything, kUpdated}},
@@ -89,7 +115,7 @@ const std::vector<Rule<ViewFacts>>& view_rules() {
       {".*",                     "bias|gamma|beta",    {Extent::per_column}},
       {".*",                     "d(bias|gamma|beta)", {Extent::per_column, Typing::may_be_float}},
       {".*",                     "d?loss",             {Extent::per_row,    Typing::may_be_float}},
-      {".*",                     "labels",             {Extent::per_row,    Typing::int32,        Holds::columns}},
+      {".*",                     "labels",             {Extent::per_row,    Typing::int32,        Holds::labels}},
       {".*",                     ".*",                 {Extent::matrix}}};
   return rules;
 }
@@ -97,6 +123,7 @@ const std::vector<Rule<ViewFacts>>& view_rules() {
 const std::vector<Rule<double>>& scalar_rules() {
   static const std::vector<Rule<double>> rules = {
       {"gem.*|.*_(sum|dot)_scaled", "beta", 0},  // Any other would make the op read its output.
+      {"group_pnorm.*", "p", 2},
       {".*", "value|alpha", 1.5},
       {".*", "beta|p|amount", 0.5},
       {".*", "low", -1},
@@ -122,7 +149,7 @@ hl_activation take(const double*& scalars) {
 
 TableOp describe_clip() {
   return {"clip_by_global_norm",
-          detail::OpKind::clip,
+          detail::OpKind::listed,
           3,
           {"norm", "matrices[0]", "matrices[1]"},
           {"max_norm"},
@@ -157,6 +184,8 @@ hl_view view_of(Extent extent, Sizes sizes, hl_dtype dtype) {
   const auto packed = [&](int64_t rows, int64_t cols) {
     return hl_view{nullptr, rows, cols, cols, dtype};
   };
+  const int64_t segments = detail::ceil_div(sizes.rows, std::max<int64_t>(sizes.k, 1));
+  const int64_t groups = sizes.cols / std::max<int64_t>(std::gcd(sizes.cols, sizes.k), 1);
   switch (extent) {
     case Extent::matrix:
       return packed(sizes.rows, sizes.cols);
@@ -170,10 +199,66 @@ hl_view view_of(Extent extent, Sizes sizes, hl_dtype dtype) {
       return packed(sizes.cols, sizes.cols);
     case Extent::k_per_row:
       return packed(sizes.rows, sizes.k);
+    case Extent::pair_per_row:
+      return packed(sizes.rows, 2);
+    case Extent::k:
+      return packed(1, sizes.k);
+    case Extent::spliced:
+      return packed(sizes.rows, sizes.k * sizes.cols);
+    case Extent::per_segment:
+      return packed(segments, sizes.cols);
+    case Extent::segment_bounds:
+      return packed(1, segments + 1);
+    case Extent::per_group:
+      return packed(sizes.rows, groups);
+    case Extent::pair_per_segment:
+      return packed(segments, 2);
+    case Extent::pair_per_group:
+      return packed(groups, 2);
+    case Extent::row_bounds:
+      return packed(1, sizes.rows + 1);
+    case Extent::per_block:
+      return packed(1, sizes.rows * sizes.k);
+    case Extent::packed_blocks:
+      return packed(sizes.rows * sizes.k, symdiag_size(static_cast<int>(sizes.cols)));
+    case Extent::full_blocks:
+      return packed(sizes.rows * sizes.k * sizes.cols, sizes.cols);
     case Extent::one:
       break;
   }
   return packed(1, 1);
+}
+
+std::vector<int> indices_for(const ViewFacts& facts, Sizes sizes, uint32_t seed) {
+  const hl_view shape = view_of(facts.extent, sizes, HL_I32);
+  const int64_t count = shape.rows * shape.cols;
+  const bool in_pairs =
+      facts.extent == Extent::pair_per_segment || facts.extent == Extent::pair_per_group;
+  const auto value_at = [&](int64_t i) -> int64_t {
+    const auto bound = [&](int64_t limit) {
+      return in_pairs ? (i + 1) / 2 * limit / shape.rows : i * limit / (count - 1);
+    };
+    switch (facts.holds) {
+      case Holds::rows:
+        return i % sizes.rows;
+      case Holds::columns:
+        return i % sizes.cols;
+      case Holds::positions:
+        return i % std::min(sizes.rows, sizes.cols);
+      case Holds::offsets:
+        return i - count / 2;
+      case Holds::row_bounds:
+        return bound(sizes.rows);
+      case Holds::column_bounds:
+        return bound(sizes.cols);
+      default:
+        return i * sizes.k;
+    }
+  };
+  std::vector<int> values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = static_cast<int>(value_at(i));
+  if (facts.holds < Holds::offsets) std::shuffle(values.begin(), values.end(), std::mt19937(seed));
+  return values;
 }
 
 std::vector<double> TableOp::valid_scalars(hl_activation_kind activation) const {

@@ -20,13 +20,28 @@ enum class Typing {
 };
 
 /// What a view must hold for the results to mean something.
-enum class Holds { anything, positive, probabilities, columns, rows };
+enum class Holds {
+  anything,
+  positive,
+  probabilities,
+  labels,
+  // Indices, which indices_for() makes.
+  rows,
+  columns,
+  positions,
+  offsets,
+  row_bounds,
+  column_bounds,
+  block_bounds,
+};
 
 struct ViewFacts {
   Extent extent = Extent::matrix;
   Typing typing = Typing::same;
   Holds holds = Holds::anything;
   bool updated = false;  // An output that is also read.
+
+  bool holds_indices() const { return holds >= Holds::rows; }
 
   /// `widen` picks float32 where that is allowed.
   hl_dtype dtype(hl_dtype matrices, bool widen = false) const;
@@ -41,6 +56,10 @@ struct Sizes {
 
 /// A packed view without data.
 hl_view view_of(Extent extent, Sizes sizes, hl_dtype dtype);
+
+/// Valid values for a view of indices, row after row. Rows and columns are each taken equally
+/// often, in an order that `seed` picks.
+std::vector<int> indices_for(const ViewFacts& facts, Sizes sizes, uint32_t seed);
 
 struct TableOp {
   std::string name;  // Without "hl_".
@@ -61,8 +80,10 @@ struct TableOp {
   bool is_activation() const;
   bool takes_integers() const {
     return kind == detail::OpKind::any_type || kind == detail::OpKind::convert ||
-           kind == detail::OpKind::transpose || kind == detail::OpKind::gather;
+           kind == detail::OpKind::transpose || name == "gather_rows" || name == "gather_cols" ||
+           name == "lookup";
   }
+  bool takes_16_bits() const { return name.rfind("symdiag_", 0) != 0; }
 };
 
 /// The table's rows, and clip_by_global_norm on a list of two.

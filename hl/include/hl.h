@@ -181,10 +181,6 @@ hl_status hl_reciprocal(hl_context* ctx, hl_view out, hl_view x);
 /* out[j, i] = x[i, j], in any one type. The two may not overlap. */
 hl_status hl_transpose(hl_context* ctx, hl_view out, hl_view x);
 
-/* Row i of `out` is row indices[i] of x, or zeros for -1, in any one type. `indices` is out.rows x
- * 1 and HL_I32. Any other index is an error, which a GPU reports at the next synchronisation. */
-hl_status hl_gather_rows(hl_context* ctx, hl_view out, hl_view x, hl_view indices);
-
 /* ---- Activations ----
  * Element-wise, as above: y = f(x), and for _backward, dx = dy * f'(x). */
 
@@ -510,6 +506,91 @@ hl_status hl_l1_shrink(hl_context* ctx, hl_view out, hl_view x, double amount);
  * HL_F32 and each matrix HL_F32, HL_F16 or HL_BF16, or all are HL_F64. */
 hl_status hl_clip_by_global_norm(hl_context* ctx, hl_view norm, const hl_view* matrices, int count,
                                  double max_norm);
+
+/* ---- Indexed ops ----
+ * Indices are HL_I32. A list is one row or one column, and a list of pairs is n x 2. An index out
+ * of range is an error, which a GPU reports at the next synchronisation. Repeated targets
+ * accumulate in a fixed order. An `out` that takes sums may be HL_F32 for 16-bit inputs. */
+
+/* out[i] = x[indices[i]], and out[:, j] = x[:, indices[j]]. -1 gives zeros. These take HL_I32. */
+hl_status hl_gather_rows(hl_context* ctx, hl_view out, hl_view x, hl_view indices);
+hl_status hl_gather_cols(hl_context* ctx, hl_view out, hl_view x, hl_view indices);
+/* out[i] += alpha * x[indices[i]], and out[indices[i]] += alpha * x[i]. -1 adds nothing. */
+hl_status hl_gather_add_rows(hl_context* ctx, hl_view out, hl_view x, hl_view indices,
+                             double alpha);
+hl_status hl_scatter_add_rows(hl_context* ctx, hl_view out, hl_view x, hl_view indices,
+                              double alpha);
+
+/* `positions` holds pairs of a row and a column, and `weights` a value for each. In an array of
+ * structs, they are two strided views. */
+/* out[k] = x[positions[k]], for a list `out`. It takes HL_I32. */
+hl_status hl_lookup(hl_context* ctx, hl_view out, hl_view x, hl_view positions);
+/* out[positions[k]] += alpha * weights[k] */
+hl_status hl_add_elements(hl_context* ctx, hl_view out, hl_view positions, hl_view weights,
+                          double alpha);
+/* The sum of weights[k] * log(p[positions[k]]), and dout times its derivative. A weight of 0 adds
+ * nothing. `out` and `dout` are 1 x 1, and HL_F32 for 16-bit inputs. */
+hl_status hl_log_likelihood(hl_context* ctx, hl_view out, hl_view p, hl_view positions,
+                            hl_view weights);
+hl_status hl_log_likelihood_backward(hl_context* ctx, hl_view dp, hl_view dout, hl_view p,
+                                     hl_view positions, hl_view weights);
+
+/* Row or column k of `out` is the sum of those of x from ranges[k, 0] to before ranges[k, 1]. */
+hl_status hl_sum_row_ranges(hl_context* ctx, hl_view out, hl_view x, hl_view ranges);
+hl_status hl_sum_col_ranges(hl_context* ctx, hl_view out, hl_view x, hl_view ranges);
+
+/* Row r of y is the rows r + offsets[k] of x side by side, clamped to the first and the last. */
+hl_status hl_splice(hl_context* ctx, hl_view y, hl_view x, hl_view offsets);
+hl_status hl_splice_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view offsets);
+
+/* Row k of y is from the rows of x from starts[k] to before starts[k + 1]. Of no rows, these give
+ * 0, NaN and -inf. The gradient of a maximum goes to its first row. */
+hl_status hl_segment_sum(hl_context* ctx, hl_view y, hl_view x, hl_view starts);
+hl_status hl_segment_mean(hl_context* ctx, hl_view y, hl_view x, hl_view starts);
+hl_status hl_segment_max(hl_context* ctx, hl_view y, hl_view x, hl_view starts);
+hl_status hl_segment_sum_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view starts);
+hl_status hl_segment_mean_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view starts);
+hl_status hl_segment_max_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x,
+                                  hl_view starts);
+
+/* Column k of y is from group k of x.cols / y.cols adjacent columns. p is above 0, and may be
+ * infinite. */
+hl_status hl_group_max(hl_context* ctx, hl_view y, hl_view x);
+hl_status hl_group_pnorm(hl_context* ctx, hl_view y, hl_view x, double p);
+hl_status hl_group_max_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x);
+hl_status hl_group_pnorm_backward(hl_context* ctx, hl_view dx, hl_view dy, hl_view x, double p);
+
+/* ---- Block-diagonal matrices ----
+ * `blocks` is a host array of `count` views, all HL_F32 or all HL_F64. Each block starts at the row
+ * and the column where the one before it ends. */
+
+/* The first writes zeros outside the blocks, and the second ignores what is there. */
+hl_status hl_blocks_to_dense(hl_context* ctx, hl_view dense, const hl_view* blocks, int count);
+hl_status hl_blocks_from_dense(hl_context* ctx, const hl_view* blocks, int count, hl_view dense);
+
+/* hl_gemm, with a block-diagonal b; and hl_gemm, computed only on the blocks of c. */
+hl_status hl_gemm_by_blocks(hl_context* ctx, hl_view c, hl_view a, const hl_view* blocks, int count,
+                            int trans_a, int trans_b, double alpha, double beta);
+hl_status hl_gemm_to_blocks(hl_context* ctx, const hl_view* blocks, int count, hl_view a, hl_view b,
+                            int trans_a, int trans_b, double alpha, double beta);
+
+/* ---- Block-sparse matrices with symmetric blocks ----
+ * A symmetric n x n block B is a row of n * (n + 1) / 2 values: value d * n + i is
+ * B[i, (i + d) mod n]. Values are HL_F32 or HL_F64. */
+
+/* The number of values, and where B[row, col] is among them. Each is -1 for arguments out of range.
+ */
+int64_t hl_symdiag_size(int n);
+int64_t hl_symdiag_offset(int n, int row, int col);
+
+/* `values` has a row for each block, and `blocks` has the full blocks, one below the other. */
+hl_status hl_symdiag_pack(hl_context* ctx, hl_view values, hl_view blocks);
+hl_status hl_symdiag_unpack(hl_context* ctx, hl_view blocks, hl_view values);
+
+/* Row I of y is the sum of block e times row columns[e] of x, over e from row_map[I] to before
+ * row_map[I + 1]. `row_map` and `columns` are lists, as for the indexed ops. */
+hl_status hl_symdiag_multiply(hl_context* ctx, hl_view y, hl_view row_map, hl_view columns,
+                              hl_view values, hl_view x);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -3,12 +3,17 @@
 #pragma once
 
 #include <variant>
+#include <vector>
 
 #include "hl/core/apply_layout.h"
 #include "hl/core/product_layout.h"
+#include "hl/core/reduce_layout.h"
 #include "hl/ops/distribution.h"
+#include "hl/ops/index_list.h"
 
 namespace hl::detail {
+
+struct SpanJob;
 
 using Distribution = std::variant<distribution::uniform, distribution::normal,
                                   distribution::bernoulli, distribution::dropout>;
@@ -42,14 +47,6 @@ struct Transposition {
   const char* function;
   hl_view out;
   hl_view x;
-
-  /// Calls visit(Word{}) for the unsigned type of the elements' size.
-  template <class Visit>
-  void visit(Visit visit) const {
-    if (size_of(x.dtype) == 2) return visit(uint16_t{});
-    if (size_of(x.dtype) == 4) return visit(uint32_t{});
-    visit(uint64_t{});
-  }
 };
 
 /// k is values.cols. Each side of x fits an int.
@@ -60,28 +57,74 @@ struct TopK {
   hl_view x;
 };
 
-/// out[i] = x[indices[i]], row by row. The number of indices fits an int.
-struct RowGather {
+/// out[i] = x[indices[i]], for each row or for each column.
+struct Gather {
   const char* function;
+  Axis of;
   hl_view out;
   hl_view x;
-  hl_view indices;
+  Indices indices;
 };
 
-inline constexpr const char* kBadIndexProblem =
-    "indices holds a value that is neither the number of a row of x nor -1";
+/// A sort leaves its results in the first of each pair of arrays, and may swap the two for that.
+struct SortArrays {
+  uint64_t* keys[2];
+  uint32_t* values[2];
+};
 
-HL_HOST_DEVICE inline bool is_bad_index(int index, int64_t rows) {
-  return index < -1 || index >= rows;
-}
+/// A stable sort by bits [first_bit, end_bit) of the keys.
+struct PairSort {
+  const char* function;
+  SortArrays& arrays;
+  uint32_t count;
+  int first_bit;
+  int end_bit;
+};
+
+/// Products of one type, float or double, of which none is empty or has k = 0.
+struct ProductList {
+  std::vector<ProductLayout> products;
+
+  double mean_work() const {
+    double total = 0;
+    for (const ProductLayout& product : products) total += product.work();
+    return total / static_cast<double>(products.size());
+  }
+};
+
+/// Copies between matrices of one type, float or double. Each pair has one shape.
+struct CopyList {
+  struct Copy {
+    hl_view to;
+    hl_view from;
+  };
+
+  const char* function;
+  std::vector<Copy> copies;
+};
+
+/// hl_symdiag_multiply. n is y.cols.
+struct SymdiagProduct {
+  const char* function;
+  hl_view y;
+  Ranges row_map;
+  Indices columns;
+  hl_view values;
+  hl_view x;
+};
 
 }  // namespace hl::detail
 
 namespace hl::cpu {
 
+void run(hl_context& context, const detail::CopyList& job);
+void run(hl_context& context, const detail::Gather& job);
+void run(hl_context& context, const detail::PairSort& job);
 void run(hl_context& context, const detail::ProductLayout& product);
+void run(hl_context& context, const detail::ProductList& job);
 void run(hl_context& context, const detail::RandomFill& fill);
-void run(hl_context& context, const detail::RowGather& job);
+void run(hl_context& context, const detail::SpanJob& job);
+void run(hl_context& context, const detail::SymdiagProduct& job);
 void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 
@@ -89,9 +132,14 @@ void run(hl_context& context, const detail::Transposition& job);
 
 namespace hl::gpu {
 
+void run(hl_context& context, const detail::CopyList& job);
+void run(hl_context& context, const detail::Gather& job);
+void run(hl_context& context, const detail::PairSort& job);
 void run(hl_context& context, const detail::ProductLayout& product);
+void run(hl_context& context, const detail::ProductList& job);
 void run(hl_context& context, const detail::RandomFill& fill);
-void run(hl_context& context, const detail::RowGather& job);
+void run(hl_context& context, const detail::SpanJob& job);
+void run(hl_context& context, const detail::SymdiagProduct& job);
 void run(hl_context& context, const detail::TopK& job);
 void run(hl_context& context, const detail::Transposition& job);
 

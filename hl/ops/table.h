@@ -24,14 +24,15 @@ enum class OpKind {
   random,
   dropout,
   top_k,
-  gather,
+  along_rows,     // Its last view picks among the rows of the others.
+  own_shapes,     // It checks shapes of its own, and takes vectors as they are.
   layer,          // A product, with a bias and an activation.
   mean_backward,  // Element-wise, from the gradient of a mean.
   batch_norm,
   row_map,        // Reduces each row and then maps it.
   cross_entropy,  // The same, with a label and a loss for each row.
   optimizer,      // Element-wise. It updates weights and their state from a gradient.
-  clip,           // It takes a list of matrices, so it has no row.
+  listed,         // It takes a list of matrices, so it has no row.
 };
 
 /// A view's shape, in a call on a matrix of rows x cols.
@@ -43,6 +44,19 @@ enum class Extent {
   transposed,
   square,     // cols x cols
   k_per_row,  // rows x k
+  // The rest only describe calls for the tests and the benchmark.
+  pair_per_row,    // rows x 2
+  k,               // 1 x k
+  spliced,         // rows x k * cols
+  per_segment,     // A row for each k rows.
+  segment_bounds,  // One more than those, as a list.
+  per_group,       // A column for each gcd(cols, k) columns.
+  pair_per_segment,
+  pair_per_group,
+  row_bounds,     // 1 x rows + 1
+  per_block,      // 1 x rows * k
+  packed_blocks,  // rows * k x cols * (cols + 1) / 2
+  full_blocks,    // rows * k * cols x cols
 };
 
 constexpr bool maps(OpKind kind) {
@@ -120,6 +134,22 @@ constexpr bool reduces(OpKind kind) {
 #define HL_DROP_DY(OUT, ALSO, IN, ARG)    OUT(dx) IN(dy) HL_MASK(ARG)
 #define HL_TOP_K(OUT, ALSO, IN, ARG)      OUT(values) ALSO(indices) IN(x)
 #define HL_INDEXED(OUT, ALSO, IN, ARG)    OUT(out) IN(x) IN(indices)
+#define HL_ADDED(OUT, ALSO, IN, ARG)           OUT(out) IN(x) IN(indices) ARG(double, alpha, = 1)
+#define HL_SPLICE(OUT, ALSO, IN, ARG)          OUT(y) IN(x) IN(offsets)
+#define HL_SPLICE_DY(OUT, ALSO, IN, ARG)       OUT(dx) IN(dy) IN(offsets)
+#define HL_RANGES(OUT, ALSO, IN, ARG)          OUT(out) IN(x) IN(ranges)
+#define HL_SEGMENTS(OUT, ALSO, IN, ARG)        OUT(y) IN(x) IN(starts)
+#define HL_SEGMENTS_DY(OUT, ALSO, IN, ARG)     OUT(dx) IN(dy) IN(starts)
+#define HL_SEGMENTS_DY_X(OUT, ALSO, IN, ARG)   OUT(dx) IN(dy) IN(x) IN(starts)
+#define HL_LOOKUP(OUT, ALSO, IN, ARG)          OUT(out) IN(x) IN(positions)
+#define HL_ELEMENTS(OUT, ALSO, IN, ARG)        OUT(out) IN(positions) IN(weights) ARG(double, alpha, = 1)
+#define HL_LIKELIHOOD(OUT, ALSO, IN, ARG)      OUT(out) IN(p) IN(positions) IN(weights)
+#define HL_LIKELIHOOD_DY(OUT, ALSO, IN, ARG)   OUT(dp) IN(dout) IN(p) IN(positions) IN(weights)
+#define HL_POWER(OUT, ALSO, IN, ARG)           OUT(y) IN(x) ARG(double, p, = 2)
+#define HL_POWER_DY(OUT, ALSO, IN, ARG)        OUT(dx) IN(dy) IN(x) ARG(double, p, = 2)
+#define HL_PACK(OUT, ALSO, IN, ARG)            OUT(values) IN(blocks)
+#define HL_UNPACK(OUT, ALSO, IN, ARG)          OUT(blocks) IN(values)
+#define HL_SYMDIAG(OUT, ALSO, IN, ARG)         OUT(y) IN(row_map) IN(columns) IN(values) IN(x)
 #define HL_WEIGHTS(IN, ARG)               IN(x) IN(weights) IN(bias) ARG(hl_activation, f, )
 #define HL_LINEAR(OUT, ALSO, IN, ARG)     OUT(y) ALSO(saved) HL_WEIGHTS(IN, ARG)
 #define HL_LINEAR_DY(OUT, ALSO, IN, ARG)  OUT(dx) ALSO(dweights) ALSO(dbias) ALSO(saved) IN(dy) HL_WEIGHTS(IN, ARG)
@@ -309,15 +339,51 @@ constexpr bool reduces(OpKind kind) {
   X(rand_bernoulli,   random,         HL_BERNOULLI, {seed, offset}, distribution::bernoulli{p})          \
   X(dropout,          dropout,        HL_DROP,      {seed, offset}, p)                                   \
   X(dropout_backward, dropout,        HL_DROP_DY,   {seed, offset}, p)                                   \
-  X(row_top_k,        top_k,          HL_TOP_K,     nullptr)                                             \
-  X(gather_rows,      gather,         HL_INDEXED,   nullptr)
+  X(row_top_k,        top_k,          HL_TOP_K,     nullptr)
+
+// These name the function that runs them, and what else it takes.
+#define HL_GATHER_OPS(X)                                                    \
+  X(gather_rows,     along_rows, HL_INDEXED,   api::gather_rows)            \
+  X(gather_cols,     own_shapes, HL_INDEXED,   api::gather_cols)            \
+  X(gather_add_rows, along_rows, HL_ADDED,     api::gather_add_rows, alpha) \
+  X(splice,          own_shapes, HL_SPLICE,    api::splice)                 \
+  X(splice_backward, own_shapes, HL_SPLICE_DY, api::splice_backward)
+
+#define HL_RUN_OPS(X)                                                                           \
+  X(scatter_add_rows,      along_rows, HL_ADDED,         api::scatter_add_rows, alpha)          \
+  X(sum_row_ranges,        along_rows, HL_RANGES,        api::sum_ranges, Axis::row)            \
+  X(sum_col_ranges,        own_shapes, HL_RANGES,        api::sum_ranges, Axis::column)         \
+  X(segment_sum,           along_rows, HL_SEGMENTS,      api::reduce_segments, RunResult::sum)  \
+  X(segment_mean,          along_rows, HL_SEGMENTS,      api::reduce_segments, RunResult::mean) \
+  X(segment_max,           along_rows, HL_SEGMENTS,      api::reduce_segments, RunResult::max)  \
+  X(segment_sum_backward,  along_rows, HL_SEGMENTS_DY,   api::spread_segments, RunResult::sum)  \
+  X(segment_mean_backward, along_rows, HL_SEGMENTS_DY,   api::spread_segments, RunResult::mean) \
+  X(segment_max_backward,  along_rows, HL_SEGMENTS_DY_X, api::spread_segments, RunResult::max)
+
+#define HL_ELEMENT_OPS(X)                                                                \
+  X(lookup,                  own_shapes, HL_LOOKUP,        api::lookup)                  \
+  X(add_elements,            own_shapes, HL_ELEMENTS,      api::add_elements, alpha)     \
+  X(log_likelihood,          own_shapes, HL_LIKELIHOOD,    api::log_likelihood)          \
+  X(log_likelihood_backward, own_shapes, HL_LIKELIHOOD_DY, api::log_likelihood_backward)
+
+#define HL_GROUP_OPS(X)                                                            \
+  X(group_max,            own_shapes, HL_FORWARD_0,  api::group_max)               \
+  X(group_pnorm,          own_shapes, HL_POWER,      api::group_pnorm, p)          \
+  X(group_max_backward,   own_shapes, HL_BACKWARD_0, api::group_max_backward)      \
+  X(group_pnorm_backward, own_shapes, HL_POWER_DY,   api::group_pnorm_backward, p)
+
+#define HL_SYMDIAG_OPS(X)                                                                \
+  X(symdiag_pack,     own_shapes, HL_PACK,    api::convert_blocks, api::Packing::pack)   \
+  X(symdiag_unpack,   own_shapes, HL_UNPACK,  api::convert_blocks, api::Packing::unpack) \
+  X(symdiag_multiply, own_shapes, HL_SYMDIAG, api::multiply_blocks)
 
 #define HL_OPS(X)                                                                        \
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
   HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
   HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)               \
   HL_SOFTMAX_OPS(X) HL_CROSS_ENTROPY_OPS(X) HL_NORM_OPS(X) HL_NORM_BACKWARD_OPS(X)       \
-  HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X) HL_LAYER_OPS(X)
+  HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X) HL_LAYER_OPS(X)               \
+  HL_GATHER_OPS(X) HL_RUN_OPS(X) HL_ELEMENT_OPS(X) HL_GROUP_OPS(X) HL_SYMDIAG_OPS(X)
 
 // clang-format on
 

@@ -29,7 +29,8 @@ Workspace workspace(const char* function, int64_t /*relay_bytes*/) { refuse(func
 uint32_t fault_code(const char* function, const detail::ApplyOperand& /*operand*/) {
   refuse(function);
 }
-uint32_t value_fault_code(const char* function, const std::string& /*problem*/) {
+uint32_t value_fault_code(const char* function, const std::string& /*problem*/,
+                          const char* /*preposition*/) {
   refuse(function);
 }
 

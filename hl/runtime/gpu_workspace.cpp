@@ -40,7 +40,7 @@ struct Fault {
 
 struct FaultMessage {
   std::string text;
-  bool names_value;
+  const char* preposition;  // Null unless the fault names a value.
 };
 
 [[noreturn]] void fail_to_allocate(const char* function, int64_t bytes, cudaError_t status) {
@@ -225,13 +225,13 @@ Workspace workspace_in(const char* function, const Block& block, std::shared_ptr
   return space;
 }
 
-uint32_t code_for(const char* function, const std::string& problem, bool names_value) {
+uint32_t code_for(const char* function, const std::string& problem, const char* preposition) {
   const std::string text = std::string(function) + ": " + problem;
   const std::lock_guard lock(registry().mutex);
   std::vector<FaultMessage>& messages = registry().fault_messages;
   size_t position = 0;
   while (position < messages.size() && messages[position].text != text) ++position;
-  if (position == messages.size()) messages.push_back({text, names_value});
+  if (position == messages.size()) messages.push_back({text, preposition});
   return static_cast<uint32_t>(position) + 1;
 }
 
@@ -252,11 +252,12 @@ Workspace workspace(const char* function, int64_t relay_bytes) {
 }
 
 uint32_t fault_code(const char* function, const detail::ApplyOperand& operand) {
-  return code_for(function, detail::guard_problem(operand), false);
+  return code_for(function, detail::guard_problem(operand), nullptr);
 }
 
-uint32_t value_fault_code(const char* function, const std::string& problem) {
-  return code_for(function, problem, true);
+uint32_t value_fault_code(const char* function, const std::string& problem,
+                          const char* preposition) {
+  return code_for(function, problem, preposition);
 }
 
 void note_graph_launch(const char* function, uint64_t capture) {
@@ -268,7 +269,8 @@ void throw_reported_fault(const char* function) {
   if (fault.code == 0) return;
   const std::lock_guard lock(registry().mutex);
   const FaultMessage& message = registry().fault_messages.at(fault.code - 1);
-  throw Error(message.text + (message.names_value ? detail::found_at(fault.value, fault.row) : ""));
+  if (message.preposition == nullptr) throw Error(message.text);
+  throw Error(message.text + detail::found_at(fault.value, fault.row, message.preposition));
 }
 
 }  // namespace hl::gpu

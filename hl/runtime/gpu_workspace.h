@@ -32,8 +32,9 @@ HL_API Workspace workspace(const char* function, int64_t relay_bytes = 0);
 /// The nonzero code by which a kernel reports that the functor changed `operand`.
 HL_API uint32_t fault_code(const char* function, const detail::ApplyOperand& operand);
 
-/// The code for a bad value, whose message goes on from `problem`.
-HL_API uint32_t value_fault_code(const char* function, const std::string& problem);
+/// The code for a bad value, whose message goes on from `problem` as found_at() does.
+HL_API uint32_t value_fault_code(const char* function, const std::string& problem,
+                                 const char* preposition = "in row");
 
 /// The faults of the graph from that capture are then reported on the current stream alone.
 void note_graph_launch(const char* function, uint64_t capture);

@@ -11,8 +11,10 @@ add_executable(hl_test
   cpu_runtime_test.cpp
   dlpack_test.cpp
   dropout_test.cpp
+  element_list_test.cpp
   fused_test.cpp
   gather_test.cpp
+  group_test.cpp
   layer_test.cpp
   loss_test.cpp
   memory_test.cpp
@@ -22,7 +24,9 @@ add_executable(hl_test
   product_test.cpp
   random_test.cpp
   row_ops_test.cpp
+  run_test.cpp
   support.cpp
+  symdiag_test.cpp
   table_error_test.cpp
   table_test.cpp
   top_k_test.cpp)
@@ -30,6 +34,7 @@ hl_dual_sources(hl_test
   activation_test.cu
   aggregate_test.cu
   apply_test.cu
+  block_test.cu
   classes_test.cu
   element_test.cu
   error_test.cu

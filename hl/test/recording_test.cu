@@ -33,6 +33,12 @@ class Call {
   // Every value is one that every op takes.
   void fill(size_t first_view, uint64_t seed) {
     for (size_t i = first_view; i < views_.size(); ++i) {
+      if (op_.facts[i].holds_indices()) {
+        const hl_view& view = views_[i];
+        MatrixView<int>(static_cast<int*>(view.data), view.rows, view.cols, view.ld, device_)
+            .copy_from_host(indices_for(op_.facts[i], kSizes, seed));
+        continue;
+      }
       Matrix<float> values(views_[i].rows, views_[i].cols, device_);
       rand_uniform(values, seed, 1000 * i);
       if (views_[i].dtype == HL_I32) values *= kSizes.cols;
@@ -69,7 +75,7 @@ TEST_P(Recordings, EveryOpReplaysOnNewInputsWithTheSameBits) {
   const Device device(name());
   Random random(1);
   for (const TableOp& op : harness::table_ops()) {
-    const hl_dtype dtype = kFloatingTypes[random.between(0, 3)];
+    const hl_dtype dtype = kFloatingTypes[random.between(0, op.takes_16_bits() ? 3 : 1)];
     Call plain(op, device, dtype);
     Call recorded(op, device, dtype);
     std::optional<Recording> recording;

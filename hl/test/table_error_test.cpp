@@ -17,16 +17,17 @@ using harness::Typing;
 
 HL_TEST_ON_EACH_DEVICE(TableErrors);
 
-// A valid call of any op, on 4 x 4 inputs. Each view has the memory of 4 x 4 floats.
+// A valid call of any op, on 4 x 4 inputs. Each view has the memory of 4 x 4 floats, or more.
 struct ValidCall {
   ValidCall(harness::Device& device, const TableOp& op, hl_dtype dtype = HL_F32, bool widen = false)
       : op(op), scalars(op.valid_scalars()) {
     for (const harness::ViewFacts& facts : op.facts) {
-      const int value = facts.holds == Holds::columns || facts.holds == Holds::rows ? 0 : 7;
-      memory.emplace_back(device, Layout{4, 4}, [&](int, int) { return value; });
-      views.push_back(harness::view_of(facts.extent, {4, 4, 2}, facts.dtype(dtype, widen)));
-      views.back().data = memory.back().data();
-      views.back().ld = 4;
+      const int value = facts.holds == Holds::labels || facts.holds_indices() ? 0 : 7;
+      hl_view& view =
+          views.emplace_back(harness::view_of(facts.extent, {4, 4, 2}, facts.dtype(dtype, widen)));
+      view.ld = std::max<int64_t>(view.cols, 4);
+      const Layout room{std::max(static_cast<int>(view.rows), 4), static_cast<int>(view.ld)};
+      view.data = memory.emplace_back(device, room, [&](int, int) { return value; }).data();
     }
   }
 
@@ -49,8 +50,11 @@ struct ValidCall {
   }
 
   bool fixes_shape_of(size_t index) const {
+    const bool has_positions = std::count(op.views.begin(), op.views.end(), "positions") > 0;
+    if (has_positions && op.facts[index].extent == Extent::matrix)
+      return op.name == "log_likelihood_backward";
     return index == 0 ||
-           (op.kind != OpKind::clip && (op.kind != OpKind::whole || views.size() > 2));
+           (op.kind != OpKind::listed && (op.kind != OpKind::whole || views.size() > 2));
   }
 
   // Whether view `index` may be the very same matrix as the first.
@@ -108,6 +112,10 @@ TEST_P(TableErrors, OnlySomeViewsMayBeFloatBeside16Bits) {
   for (const TableOp& op : harness::table_ops()) {
     SCOPED_TRACE(op.name);
     const ValidCall call(device(), op, HL_BF16);
+    if (!op.takes_16_bits()) {
+      EXPECT_TRUE(refused(call.run(ctx()), "needs float32 or float64", HL_ERROR_UNSUPPORTED));
+      continue;
+    }
     HL_EXPECT_OK(call.run(ctx()));
     HL_EXPECT_OK(ValidCall(device(), op, HL_BF16, true).run(ctx()));
     for (size_t i = 0; i < op.views.size(); ++i) {
@@ -146,7 +154,7 @@ TEST_P(TableErrors, BadScalarsAreNamedAndNothingIsWritten) {
   for (const TableOp& op : harness::table_ops()) {
     for (size_t i = 0; i < op.scalars.size(); ++i) {
       const auto found = bad_values.find(op.scalars[i]);
-      if (found == bad_values.end()) continue;
+      if (found == bad_values.end() || op.kind == OpKind::own_shapes) continue;
       ValidCall call(device(), op);
       for (const double value : found->second) {
         call.scalars[i] = value;

@@ -1,22 +1,12 @@
-// The kinds of op that take no functor: transposes, products, random fills, dropout, top-k and
-// gathers.
+// The kinds of op that take no functor: transposes, products, random fills, dropout and top-k.
 
 #include "hl/api/c/functor_kinds.h"
-#include "hl/api/check.h"
-#include "hl/ops/device_ops.h"
+#include "hl/api/c/on_device.h"
 
 namespace hl::api {
 namespace {
 
 using detail::Argument;
-
-template <class Job>
-void run_on_device(const OpCall& call, const Job& job) {
-#ifdef HL_WITH_CUDA
-  if (call.place == Place::gpu) return gpu::run(call.context, job);
-#endif
-  cpu::run(call.context, job);
-}
 
 void transpose(const OpCall& call, std::nullptr_t /*no scalars*/) {
   const Argument& out = call.arguments[0];
@@ -115,23 +105,6 @@ void top_k(const OpCall& call, std::nullptr_t /*no scalars*/) {
   call.check_outputs_apart();
   if (values.empty()) return;
   run_on_device(call, detail::TopK{call.function, *call.views[0], *call.views[1], *call.views[2]});
-}
-
-void gather(OpCall& call, std::nullptr_t /*no scalars*/) {
-  const Argument& out = call.arguments[0];
-  const Argument& x = call.arguments[1];
-  const hl_dtype dtype = call.views[1]->dtype;
-  call.check_output_dtype(dtype, dtype);
-  call.check_output_dtype(HL_I32, HL_I32, 2);
-  for (int i = 0; i < call.count; ++i) check_matrix(call.function, call.arguments[i], true);
-  check_shape(call.function, x, x.rows, out.cols);
-  check_shape(call.function, call.arguments[2], out.rows, 1);
-  if (out.rows > INT32_MAX) fail_side_too_long(call.function, out);
-  call.check_outputs_apart();
-  call.further_bytes = out.bytes() - x.bytes();
-  if (out.empty()) return;
-  run_on_device(call,
-                detail::RowGather{call.function, *call.views[0], *call.views[1], *call.views[2]});
 }
 
 }  // namespace

@@ -66,6 +66,14 @@ void OpCall::check_output_dtype(hl_dtype one, hl_dtype other, int output) const 
                     name_of(one), one != other ? text(" or ", name_of(other)) : ""));
 }
 
+void OpCall::check_wide_dtype(hl_dtype dtype, int position) const {
+  if (detail::compute_dtype(dtype) == dtype) return;
+  detail::fail(function,
+               text(arguments[position].names->data, " is ", name_of(dtype),
+                    ", but this op needs float32 or float64"),
+               HL_ERROR_UNSUPPORTED);
+}
+
 void OpCall::check_views(std::initializer_list<Extent> extents, int matrix) const {
   for (int i = 0; i < count; ++i) check_matrix(function, arguments[i], true);
   const Extent* extent = extents.begin();

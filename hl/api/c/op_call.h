@@ -34,6 +34,9 @@ class HL_API OpCall {
     check_output_dtype(dtype, detail::compute_dtype(dtype), position);
   }
 
+  /// Refuses a floating type of 16 bits, which the view at `position` has.
+  void check_wide_dtype(hl_dtype dtype, int position) const;
+
   /// For an op that broadcasts nothing. Checks each view, its extent beside the view at `matrix`,
   /// and that no output overlaps another view. An output matrix may be the very same as an input.
   /// The extents are matrix, per_row, per_column or one.

@@ -1,11 +1,7 @@
 // Optimizer steps, which are one map each, and clipping.
 
-#include <algorithm>
-#include <deque>
-#include <vector>
-
 #include "hl/api/c/each_index.h"
-#include "hl/api/check.h"
+#include "hl/api/c/view_list.h"
 #include "hl/ops/optimizer.h"
 
 namespace hl::api {
@@ -64,71 +60,30 @@ void optimizer(const OpCallOf<4, 3>& call, detail::Adam adam) {
   step(call, detail::AdamStep(adam));
 }
 
-// An element of a list of views, with the names that its messages need.
-class Listed {
- public:
-  Listed(const char* function, const hl_view* matrices, int index)
-      : data_("matrices[" + std::to_string(index) + "]"),
-        rows_(data_ + ".rows"),
-        cols_(data_ + ".cols"),
-        ld_(data_ + ".ld"),
-        names_{data_.c_str(), rows_.c_str(), cols_.c_str(), ld_.c_str()},
-        argument_(argument_of(function, matrices[index], names_)) {}
-  Listed(const Listed&) = delete;
-  Listed& operator=(const Listed&) = delete;
-
-  const Argument& argument() const { return argument_; }
-
- private:
-  std::string data_, rows_, cols_, ld_;
-  detail::ArgumentNames names_;
-  Argument argument_;
-};
-
-// In order of address, a matrix can meet only those that start before its end.
-void check_all_apart(const char* function, std::vector<Argument> all) {
-  std::sort(all.begin(), all.end(),
-            [](const Argument& a, const Argument& b) { return a.begin() < b.begin(); });
-  for (auto first = all.begin(); first != all.end(); ++first) {
-    for (auto next = first + 1; next != all.end() && next->begin() < first->end(); ++next) {
-      check_apart(function, *first, *next);
-    }
-  }
-}
-
 // The call's one view is the norm.
-std::deque<Listed> check_list(OpCall& call, const hl_view* matrices, int count) {
-  const char* function = call.function;
-  call.check_scalar("count", count, count >= 0, "0 or more");
-  if (count > 0) HL_REQUIRE(matrices);
+ViewList check_list(OpCall& call, const hl_view* matrices, int count) {
   const hl_dtype real = call.floating_dtype({0});
   call.check_output_dtype(HL_F32, HL_F64);
   call.check_views({detail::Extent::one}, 0);
-  std::deque<Listed> list;
-  std::vector<Argument> filled;
+  ViewList list(call, "matrices", matrices, count, true);
   for (int i = 0; i < count; ++i) {
-    const Argument& matrix = list.emplace_back(function, matrices, i).argument();
-    if (detail::compute_dtype(matrices[i].dtype) != real) {
-      detail::fail_mixed_dtypes(function, matrix.names->data, matrices[i].dtype, "norm", real);
-    }
-    check_matrix(function, matrix, true);
-    if (matrix.empty()) continue;
-    if (call.place == Place::gpu) call.context.check_reachable(function, matrix);
-    check_apart(function, call.arguments[0], matrix);
-    lay_out_reduce(function, detail::Axis::whole, false, call.arguments[0], matrix);
-    filled.push_back(matrix);
-    call.further_bytes += matrix.bytes();
-    call.further_data.push_back(matrix.data);
+    list.check(i, [&](const Argument& matrix) {
+      if (detail::compute_dtype(matrices[i].dtype) != real) {
+        detail::fail_mixed_dtypes(call.function, matrix.names->data, matrices[i].dtype, "norm",
+                                  real);
+      }
+      if (!matrix.empty())
+        lay_out_reduce(call.function, detail::Axis::whole, false, call.arguments[0], matrix);
+    });
   }
-  check_all_apart(function, std::move(filled));
   return list;
 }
 
 template <class Real>
-void clip(const OpCall& call, const hl_view* matrices, const std::deque<Listed>& list,
-          double max_norm) {
-  const auto count = static_cast<int>(list.size());
-  const detail::Temporary memory(call.function, call.context, (list.size() + 1) * sizeof(Real));
+void clip(const OpCall& call, const ViewList& list, double max_norm) {
+  const std::vector<hl_view>& matrices = list.views();
+  const auto count = static_cast<int>(matrices.size());
+  const detail::Temporary memory(call.function, call.context, (matrices.size() + 1) * sizeof(Real));
   auto* norms = reinterpret_cast<Real*>(memory.data());
   Real* factor = norms + count;
   for (int i = 0; i < count; ++i) {
@@ -139,7 +94,8 @@ void clip(const OpCall& call, const hl_view* matrices, const std::deque<Listed>&
   for (int i = 0; i < count; ++i) {
     detail::with_floating_type(matrices[i].dtype, [&](auto element) {
       if constexpr (std::is_same_v<compute_t<decltype(element)>, Real>) {
-        detail::ApplyLayout layout = lay_out_map<1>(call.function, &list[i].argument());
+        const Argument matrix = list.argument(i);
+        detail::ApplyLayout layout = lay_out_map<1>(call.function, &matrix);
         layout.only_writes = false;
         run_map<1, decltype(element)>(call, detail::ScaleBy<Real>{factor}, layout);
       }
@@ -160,11 +116,11 @@ hl_status hl_clip_by_global_norm(hl_context* ctx, hl_view norm, const hl_view* m
   return api::guarded(__func__, [&](const char* function) {
     api::OpCallOf<1> call(function, ctx, kNames, views);
     call.check_scalar("max_norm", max_norm, max_norm >= 0, "0 or more");
-    const std::deque<api::Listed> list = api::check_list(call, matrices, count);
-    norm.dtype == HL_F32 ? api::clip<float>(call, matrices, list, max_norm)
-                         : api::clip<double>(call, matrices, list, max_norm);
+    const api::ViewList list = api::check_list(call, matrices, count);
+    norm.dtype == HL_F32 ? api::clip<float>(call, list, max_norm)
+                         : api::clip<double>(call, list, max_norm);
     call.finish([&] {
-      return [=, kept = std::vector<hl_view>(matrices, matrices + count)] {
+      return [=, kept = list.views()] {
         detail::check(hl_clip_by_global_norm(ctx, norm, kept.data(), count, max_norm));
       };
     });

@@ -1,5 +1,7 @@
 #include "hl/api/classes/operand.h"
 
+#include <algorithm>
+
 #include "hl/runtime/context.h"
 
 namespace hl::detail {
@@ -28,11 +30,12 @@ void Operands::orient_vectors(OpKind kind) {
     stand_up(*operands_[count_ - 3]);
     stand_up(*operands_[count_ - 1]);
   }
-  if (kind == OpKind::gather) {
-    stand_up(*operands_[2]);
-    // Vectors give and take one element for each index.
-    if (operands_[1]->is_vector || operands_[1]->view.cols == 1) stand_up(*operands_[0]);
-    stand_up(*operands_[1]);
+  if (kind == OpKind::along_rows) {
+    const auto is_wide = [](const Operand* given) {
+      return !given->is_vector && given->view.cols != 1;
+    };
+    if (std::any_of(operands_, operands_ + count_ - 1, is_wide)) return;
+    for (int i = 0; i < count_ - 1; ++i) stand_up(*operands_[i]);
   }
   if (kind == OpKind::top_k && operands_[2]->view.rows != 1) {
     stand_up(*operands_[0]);

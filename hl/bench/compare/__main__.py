@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from . import activations, pytorch, report, rows, training
+from . import activations, pytorch, report, rows, scatter, training
 from .cells import DEFAULTS
 from .native import run_program
 from .reference import reference_of
@@ -24,6 +24,8 @@ def parse_arguments() -> argparse.Namespace:
         "--rows", action="store_true", help="time softmax, layer norm and cross-entropy"
     )
     suite.add_argument("--training", action="store_true", help="time a step of hl_train")
+    suite.add_argument("--scatter", action="store_true", help="time scatter_add_rows")
+    suite.add_argument("--blocks", action="store_true", help="time the block matrices' products")
     parser.add_argument(
         "--ops",
         help=f"any of {','.join(pytorch.FORMULAS)}; "
@@ -77,10 +79,17 @@ def compare(arguments: argparse.Namespace, threads: str) -> list[report.Row]:
     return table
 
 
-def compare_training(arguments: argparse.Namespace) -> None:
+def compare_job(arguments: argparse.Namespace) -> None:
     print(f"PyTorch {torch.__version__}")
+    job = training if arguments.training else scatter
     for count in arguments.threads.split(","):
-        print(training.compare(arguments.programs, arguments.device, int(count)))
+        print(job.compare(arguments.programs, arguments.device, int(count)))
+
+
+def compare_blocks(arguments: argparse.Namespace) -> None:
+    for count in arguments.threads.split(","):
+        flags = [f"--device={arguments.device}", f"--threads={count}"]
+        subprocess.run([arguments.programs / "hl_bench_blocks", *flags], check=True)
 
 
 def compare_ops(arguments: argparse.Namespace) -> None:
@@ -98,7 +107,12 @@ def compare_ops(arguments: argparse.Namespace) -> None:
 def main() -> None:
     arguments = parse_arguments()
     try:
-        (compare_training if arguments.training else compare_ops)(arguments)
+        if arguments.blocks:
+            compare_blocks(arguments)
+        elif arguments.training or arguments.scatter:
+            compare_job(arguments)
+        else:
+            compare_ops(arguments)
     except (subprocess.CalledProcessError, FileNotFoundError) as error:
         sys.exit(f"compare: {error}")
 

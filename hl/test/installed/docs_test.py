@@ -58,7 +58,10 @@ class Docs(Case):
     def test_every_op_is_listed(self):
         header = (PREFIX / "include/hl.h").read_text()
         ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
-        listed = set(re.findall(r"(?:row_)?(\w+)", (ROOT / "docs/ops.md").read_text()))
+        pages = "".join(
+            (ROOT / f"docs/{name}.md").read_text() for name in ["ops", "indexed", "blocks"]
+        )
+        listed = set(re.findall(r"(?:row_|hl_)?(\w+)", pages))
         self.assertEqual({re.sub("_scalar$|_backward$", "", op) for op in ops} - listed, set())
 
     def test_links_lead_somewhere(self):

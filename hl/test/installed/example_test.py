@@ -1,4 +1,4 @@
-"""The Fashion-MNIST example, on small files made here."""
+"""The Fashion-MNIST example, on small files made here, and the solver."""
 
 import gzip
 import math
@@ -6,6 +6,7 @@ import os
 import random
 import statistics
 import struct
+from pathlib import Path
 
 from support import Case, has_gpu
 
@@ -75,3 +76,20 @@ class Example(Case):
     def test_a_folder_that_an_archiver_made_for_the_file(self):
         (self.folder / NAME).mkdir()
         self.refuse("Is a directory", EXAMPLE, f"--data_dir={self.folder}")
+
+
+class Solver(Case):
+    PROGRAM = Path(EXAMPLE).with_name("hl_conjugate_gradients")
+
+    def test_it_converges(self):
+        for device in ["cpu", "cuda"] if has_gpu() else ["cpu"]:
+            for side, n in [(16, 10), (1, 1), (3, 35)]:
+                output = self.succeed(
+                    self.PROGRAM, f"--device={device}", f"--side={side}", f"--n={n}"
+                )
+                self.assertIn(f"{side**3 * n} unknowns on {device}", output)
+                self.assertLess(float(output.split()[-1]), 2e-10)
+
+    def test_bad_sizes_are_named(self):
+        self.refuse("--side is 0", self.PROGRAM, "--side=0")
+        self.refuse("--n is 5000", self.PROGRAM, "--n=5000")

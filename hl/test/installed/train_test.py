@@ -62,7 +62,9 @@ class OnFashionMnist(Training, WithContext):
         for inputs, outputs in itertools.pairwise(WIDTHS):
             for shape in [(outputs, inputs), (outputs,)]:
                 count = int(np.prod(shape))
-                values = (self.uniform(np.float32, count, offset) - 0.5) * np.float32(2 / inputs**0.5)
+                values = (self.uniform(np.float32, count, offset) - 0.5) * np.float32(
+                    2 / inputs**0.5
+                )
                 parameters.append(values.reshape(shape))
                 offset += -(-count // 64) * 64
         images = read_idx("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)
@@ -196,7 +198,10 @@ class OnSmallFiles(Training):
 
     def test_bad_options_are_named(self):
         for flag, message in [
-            *((f"--layers={text}", "must be widths") for text in ["", "4-", "4-0-3", "4x3", "4--3"]),
+            *(
+                (f"--layers={text}", "must be widths")
+                for text in ["", "4-", "4-0-3", "4x3", "4--3"]
+            ),
             ("--layers=4-99999999999-3", "widths from 1 to"),
             ("--layers=4", "at least two widths"),
             ("--layers=4-99999-99999-3", "more than 2^31 - 1 parameters"),
@@ -226,7 +231,9 @@ class OnSmallFiles(Training):
             (idx(2051, self.images), "not an IDX file of labels"),
         ]:
             path.write_bytes(data)
-            self.refuse(f"{path}{' ' if message.startswith('has') else ': '}{message}", *self.command)
+            self.refuse(
+                f"{path}{' ' if message.startswith('has') else ': '}{message}", *self.command
+            )
         path.unlink()
         self.refuse("t10k-labels-idx1-ubyte[.gz]: missing", *self.command)
 

@@ -1,0 +1,57 @@
+#include "hl/api/c/view_list.h"
+
+#include <algorithm>
+
+#include "hl/runtime/context.h"
+
+namespace hl::api {
+
+using detail::Argument;
+
+ViewList::ViewList(OpCall& call, const char* name, const hl_view* views, int count, bool written)
+    : function_(call.function), name_(name) {
+  call.check_scalar("count", count, count >= 0, "0 or more");
+  if (count > 0 && views == nullptr) fail_null(function_, name);
+  views_.assign(views, views + count);
+  for (int i = 0; i < count; ++i) {
+    check(i, [&](const Argument& matrix) {
+      check_matrix(function_, matrix, true);
+      if (call.place == Place::gpu && !matrix.empty())
+        call.context.check_reachable(function_, matrix);
+      for (int k = 0; k < (written ? call.count : call.outputs); ++k) {
+        check_apart(function_, call.arguments[k], matrix);
+      }
+    });
+    call.further_bytes += argument(i).bytes();
+    if (call.scope.recorded()) call.further_data.push_back(views[i].data);
+  }
+  if (written) check_all_apart();
+}
+
+ViewList::Named::Named(const ViewList& list, int index)
+    : data(detail::text(list.name_, '[', index, ']')),
+      rows(data + ".rows"),
+      cols(data + ".cols"),
+      ld(data + ".ld"),
+      names{data.c_str(), rows.c_str(), cols.c_str(), ld.c_str()},
+      argument(detail::argument_of(list.function_, list.views_[index], names)) {}
+
+// In order of address, a matrix can meet only those that start before its end.
+void ViewList::check_all_apart() const {
+  std::vector<std::pair<Argument, int>> all;
+  all.reserve(views_.size());
+  for (int i = 0; i < static_cast<int>(views_.size()); ++i) {
+    if (!argument(i).empty()) all.emplace_back(argument(i), i);
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const auto& a, const auto& b) { return a.first.begin() < b.first.begin(); });
+  for (auto one = all.begin(); one != all.end(); ++one) {
+    for (auto next = one + 1; next != all.end() && next->first.begin() < one->first.end(); ++next) {
+      if (!overlap(one->first, next->first)) continue;
+      fail_overlap(function_, Named(*this, one->second).argument,
+                   Named(*this, next->second).argument);
+    }
+  }
+}
+
+}  // namespace hl::api
