@@ -17,16 +17,10 @@ namespace {
 using detail::element_of;
 
 // Wider vectors would mostly straddle two cache lines, and be half empty in small blocks.
-constexpr int kVectorBytes = 32;
+constexpr int kWidestBytes = 32;
 constexpr int kDiagonals = 4;
-constexpr int kBatch = 32;  // The blocks that pass together.
-
-template <class T>
-struct Vectors {
-  static constexpr int kWidth = kVectorBytes / sizeof(T);
-  using Values __attribute__((vector_size(kVectorBytes))) = T;
-  using Unaligned __attribute__((vector_size(kVectorBytes), aligned(sizeof(T)), may_alias)) = T;
-};
+constexpr int kMostBatched = 32;  // The blocks that pass together.
+constexpr int kLineBytes = 64;
 
 // Whole vectors are read, and the lanes past a diagonal's end are dropped. So each row of x goes on
 // with its first half, and the last blocks are read from a padded copy.
@@ -45,108 +39,145 @@ struct RowRange {
   void* sums;
 };
 
-template <class T>
-struct SymdiagKernel {
-  static constexpr int kWidth = Vectors<T>::kWidth;
-  using Values = typename Vectors<T>::Values;
-  using Unaligned = typename Vectors<T>::Unaligned;
+// The sums at i come first, and then those at i + d. Each has room for a vector past its end.
+int64_t first_shifted_sum(int64_t n) { return n + kWidestBytes / 4; }
+int64_t sum_count(int64_t n) { return 2 * first_shifted_sum(n) + n; }
+
+template <class T, int Bytes>
+class SymdiagKernel {
+ public:
+  template <class Set>
+  static HL_INLINE void run(const void* operands, RowRange& rows) {
+    SymdiagKernel kernel(*static_cast<const Operands<T>*>(operands), static_cast<T*>(rows.sums));
+    for (int64_t row = rows.begin; row < rows.end; ++row) kernel.multiply_row(row);
+  }
+
+ private:
+  static constexpr int kWidth = Bytes / sizeof(T);
+  static constexpr int64_t kSize = sizeof(T);
+  using Values __attribute__((vector_size(Bytes))) = T;
+  using Unaligned __attribute__((vector_size(Bytes), aligned(sizeof(T)), may_alias)) = T;
 
   struct Batch {
-    const T* blocks[kBatch];
-    const T* x[kBatch];
+    const T* blocks;
+    int64_t ld;
+    int first;
     int count;
-    int64_t to_later;  // From a block to one that a later batch has, in bytes.
   };
+
+  HL_INLINE SymdiagKernel(const Operands<T>& operands, T* sums)
+      : in_(operands),
+        n_(operands.job.y.cols),
+        size_(operands.job.values.cols),
+        bytes_a_vector_(detail::ceil_div(operands.job.values.ld * kSize,
+                                         (n_ / 2 + 1) * detail::ceil_div(n_, kWidth))),
+        sums_(sums),
+        shifted_sums_(sums + first_shifted_sum(n_)) {}
+
+  HL_INLINE void multiply_row(int64_t row) {
+    const hl_view& values = in_.job.values;
+    std::fill_n(sums_, sum_count(n_), 0);
+    const detail::Range range = in_.job.row_map[row];
+    for (int e = range.begin; e < range.end;) {
+      const bool copied = e >= in_.first_copied;
+      const int64_t end = copied ? range.end : std::min<int64_t>(range.end, in_.first_copied);
+      const Batch batch{
+          copied ? in_.last_blocks + (e - in_.first_copied) * size_ : &element_of<T>(values, e, 0),
+          copied ? size_ : values.ld, e,
+          static_cast<int>(std::min<int64_t>(end - e, kMostBatched))};
+      add_batch(batch);
+      e += batch.count;
+    }
+    for (int64_t i = 0; i < n_; ++i) {
+      element_of<T>(in_.job.y, row, i) = sums_[i] + shifted_sums_[i] + shifted_sums_[n_ + i];
+    }
+  }
+
+  HL_INLINE void add_batch(const Batch& batch) {
+    const int64_t bytes = batch.count * batch.ld * kSize;
+    sweeps_ = bytes <= (int64_t{256} << 10) && batch.ld < 2 * size_;
+    swept_to_ = std::max(bytes, tuning::kSymdiagAheadBytes);
+    const int64_t diagonals = n_ / 2 + 1;
+    int64_t first = 0;
+    for (; first + kDiagonals <= diagonals; first += kDiagonals)
+      add_diagonals<kDiagonals>(batch, first);
+    if (diagonals - first == 3) add_diagonals<3>(batch, first);
+    if (diagonals - first == 2) add_diagonals<2>(batch, first);
+    if (diagonals - first == 1) add_diagonals<1>(batch, first);
+  }
+
+  // Where to prefetch while a batch's first block passes, in bytes from its start, and the step for
+  // each further one. The next batch is fetched in one sweep if the cache holds it. Otherwise each
+  // block is, a round of diagonals ahead.
+  HL_INLINE std::pair<int64_t, int64_t> next_fetches(const Batch& batch, int diagonals,
+                                                     int64_t done) {
+    if (sweeps_) {
+      const int64_t step = diagonals * bytes_a_vector_;
+      return {std::exchange(swept_to_, swept_to_ + step * batch.count), step};
+    }
+    const int64_t ahead = done + std::min(kDiagonals * n_, size_);
+    return {(ahead < size_ ? ahead : ahead - size_ + batch.count * batch.ld) * kSize,
+            batch.ld * kSize};
+  }
+
+  template <int Count>
+  HL_INLINE void add_diagonals(const Batch& batch, int64_t first) {
+    const detail::Indices& columns = in_.job.columns;
+    for (int64_t i = 0; i < n_; i += kWidth) {
+      const auto [offset, step] = next_fetches(batch, Count, first * n_ + i * Count);
+      const char* fetched = reinterpret_cast<const char*>(batch.blocks) + offset;
+      const T* block = batch.blocks + first * n_ + i;
+      const T* partners = in_.wrapped_x + i + first;
+      Values direct[Count] = {};
+      Values shifted[Count] = {};
+      int e = batch.first;
+      for (; e < batch.first + batch.count && columns.picks(columns.list[e]);
+           ++e, block += batch.ld, fetched += step) {
+        __builtin_prefetch(fetched, 0, 2);
+        if (Count * Bytes > kLineBytes)
+          __builtin_prefetch(fetched + std::min<int64_t>(step / 2, kLineBytes), 0, 2);
+        const T* x = partners + columns.list[e] * in_.wrapped_cols;
+        const Values own = at(x - first);
+#pragma GCC unroll 4
+        for (int d = 0; d < Count; ++d) {
+          const Values a = at(block + d * n_);
+          direct[d] += a * at(x + d);
+          shifted[d] += a * own;
+        }
+      }
+      if (e < batch.first + batch.count) return columns.check(columns.list[e], e);
+#pragma GCC unroll 4
+      for (int d = 0; d < Count; ++d) {
+        const int64_t real = std::min(n_, size_ - (first + d) * n_) - i;
+        add_first(sums_ + i, direct[d], real);
+        if (first + d > 0) add_first(shifted_sums_ + i + first + d, shifted[d], real);
+      }
+    }
+  }
 
   static HL_INLINE const Unaligned& at(const T* address) {
     return *reinterpret_cast<const Unaligned*>(address);
   }
 
   static HL_INLINE void add_first(T* sums, const Values& terms, int64_t count) {
-    Values lanes;
-    for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = static_cast<T>(lane);
-    *reinterpret_cast<Unaligned*>(sums) += lanes < static_cast<T>(count) ? terms : Values{};
+    static constexpr T kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    *reinterpret_cast<Unaligned*>(sums) +=
+        at(kLaneNumbers) < static_cast<T>(count) ? terms : Values{};
   }
 
-  template <int Count>
-  static HL_INLINE void add_diagonals(T* sums, const Batch& batch, int64_t n, int64_t first) {
-    const int64_t size = symdiag_size(static_cast<int>(n));
-    for (int64_t i = 0; i < n; i += kWidth) {
-      // Each block is fetched from start to end, a round of diagonals ahead.
-      const int64_t ahead = first * n + i * Count + std::min(kDiagonals * n, size);
-      const int64_t fetched = ahead < size ? ahead * int64_t{sizeof(T)}
-                                           : (ahead - size) * int64_t{sizeof(T)} + batch.to_later;
-      Values direct[Count] = {};
-      Values shifted[Count] = {};
-      for (int e = 0; e < batch.count; ++e) {
-        for (int byte = 0; byte < Count * kVectorBytes; byte += 64) {
-          __builtin_prefetch(reinterpret_cast<const char*>(batch.blocks[e]) + fetched + byte);
-        }
-        const T* block = batch.blocks[e] + first * n + i;
-        const T* x = batch.x[e] + i;
-        const Values own = at(x);
-#pragma GCC unroll 4
-        for (int d = 0; d < Count; ++d) {
-          const Values a = at(block + d * n);
-          direct[d] += a * at(x + first + d);
-          shifted[d] += a * own;
-        }
-      }
-#pragma GCC unroll 4
-      for (int d = 0; d < Count; ++d) {
-        const int64_t real = std::min(n, size - (first + d) * n) - i;
-        add_first(sums + i, direct[d], real);
-        add_first(sums + 2 * n + kWidth + i + first + d, shifted[d], first + d > 0 ? real : 0);
-      }
-    }
-  }
-
-  static HL_INLINE void add_batch(T* sums, const Batch& batch, int64_t n) {
-    const int64_t diagonals = n / 2 + 1;
-    int64_t first = 0;
-    for (; first + kDiagonals <= diagonals; first += kDiagonals)
-      add_diagonals<kDiagonals>(sums, batch, n, first);
-    if (diagonals - first == 3) add_diagonals<3>(sums, batch, n, first);
-    if (diagonals - first == 2) add_diagonals<2>(sums, batch, n, first);
-    if (diagonals - first == 1) add_diagonals<1>(sums, batch, n, first);
-  }
-
-  static int64_t sums_size(int64_t n) { return 4 * n + 2 * kWidth; }
-
-  template <class Set>
-  static HL_INLINE void run(const void* erased, RowRange& rows) {
-    const Operands<T> operands = *static_cast<const Operands<T>*>(erased);
-    const detail::SymdiagProduct& job = operands.job;
-    const int64_t n = job.y.cols;
-    auto* sums = static_cast<T*>(rows.sums);
-    const T* shifted = sums + 2 * n + kWidth;
-    Batch batch;
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      std::fill_n(sums, sums_size(n), 0);
-      const detail::Range range = job.row_map[row];
-      for (int e = range.begin; e < range.end;) {
-        for (batch.count = 0; batch.count < kBatch && e < range.end; ++e) {
-          const int column = job.columns[e];
-          if (column < 0) continue;
-          batch.blocks[batch.count] =
-              e < operands.first_copied
-                  ? &element_of<T>(job.values, e, 0)
-                  : operands.last_blocks + (e - operands.first_copied) * job.values.cols;
-          batch.x[batch.count++] = operands.wrapped_x + column * operands.wrapped_cols;
-        }
-        batch.to_later =
-            std::max(batch.count * job.values.ld * int64_t{sizeof(T)}, tuning::kSymdiagAheadBytes);
-        add_batch(sums, batch, n);
-      }
-      for (int64_t i = 0; i < n; ++i)
-        element_of<T>(job.y, row, i) = sums[i] + shifted[i] + shifted[n + i];
-    }
-  }
+  const Operands<T> in_;
+  const int64_t n_;
+  const int64_t size_;
+  const int64_t bytes_a_vector_;
+  T* const sums_;
+  T* const shifted_sums_;
+  bool sweeps_ = false;
+  int64_t swept_to_ = 0;
 };
 
 template <class T>
 void multiply(hl_context& context, detail::SymdiagProduct job) {
-  constexpr int kWidth = Vectors<T>::kWidth;
+  constexpr int kWidth = kWidestBytes / sizeof(T);
   const int64_t n = job.y.cols;
   const int64_t size = job.values.cols;
   if (job.values.rows <= 1) job.values.ld = size;
@@ -174,7 +205,9 @@ void multiply(hl_context& context, detail::SymdiagProduct job) {
                  }
                });
 
-  const KernelFunction<RowRange> kernel = kernel_for<SymdiagKernel<T>, RowRange>(isa());
+  const KernelFunction<RowRange> kernel =
+      n <= kWidth / 2 ? kernel_for<SymdiagKernel<T, kWidestBytes / 2>, RowRange>(isa())
+                      : kernel_for<SymdiagKernel<T, kWidestBytes>, RowRange>(isa());
   // Threads share out the blocks and the rows alike.
   const int64_t work = job.values.rows + job.y.rows;
   const auto first_row_from = [&](int64_t done) {
@@ -187,7 +220,7 @@ void multiply(hl_context& context, detail::SymdiagProduct job) {
   };
   parallel_for(workers_for(work * size * int64_t{sizeof(T)}), work,
                [&](int /*worker*/, int64_t first, int64_t last) {
-                 Scratch sums(SymdiagKernel<T>::sums_size(n) * sizeof(T));
+                 Scratch sums(sum_count(n) * sizeof(T));
                  RowRange rows{first_row_from(first), first_row_from(last), sums.data()};
                  kernel(&operands, rows);
                });

@@ -198,8 +198,8 @@ TEST_P(Blocks, BadCallsAreNamedAndWriteNothing) {
   EXPECT_TRUE(refused(by(detail::block_of(c(out), 1, 1, 1, 1)), "overlaps blocks[1]"));
   EXPECT_TRUE(refused(by(second, 2), "trans_b is 2"));
   const hl_view twice[] = {first, first};
-  EXPECT_TRUE(refused(hl_gemm_to_blocks(ctx(), twice, 2, c(a), c(a), 0, 0, 1, 0),
-                      "blocks[0] overlaps blocks[1]"));
+  EXPECT_TRUE(
+      refused(hl_gemm_to_blocks(ctx(), twice, 2, c(a), c(a), 0, 0, 1, 0), "overlaps blocks[1]"));
   EXPECT_TRUE(refused(hl_blocks_from_dense(ctx(), twice, 1, c(a)), "does not match 1 x 1"));
   EXPECT_TRUE(refused(hl_blocks_to_dense(ctx(), c(out), nullptr, 2), "blocks is null"));
   EXPECT_TRUE(refused(hl_blocks_to_dense(ctx(), c(out), twice, -1), "count is -1"));

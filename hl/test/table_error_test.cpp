@@ -17,7 +17,7 @@ using harness::Typing;
 
 HL_TEST_ON_EACH_DEVICE(TableErrors);
 
-// A valid call of any op, on 4 x 4 inputs. Each view has the memory of 4 x 4 floats, or more.
+// A valid call of any op, on 4 x 4 inputs. Each view has the memory for doubles.
 struct ValidCall {
   ValidCall(harness::Device& device, const TableOp& op, hl_dtype dtype = HL_F32, bool widen = false)
       : op(op), scalars(op.valid_scalars()) {
@@ -26,7 +26,7 @@ struct ValidCall {
       hl_view& view =
           views.emplace_back(harness::view_of(facts.extent, {4, 4, 2}, facts.dtype(dtype, widen)));
       view.ld = std::max<int64_t>(view.cols, 4);
-      const Layout room{std::max(static_cast<int>(view.rows), 4), static_cast<int>(view.ld)};
+      const Layout room{2 * std::max(static_cast<int>(view.rows), 4), static_cast<int>(view.ld)};
       view.data = memory.emplace_back(device, room, [&](int, int) { return value; }).data();
     }
   }

@@ -59,7 +59,7 @@ detail::Spliced check_splice(const OpCall& call, int wide, int narrow) {
     fail_side_too_long(call.function, call.arguments[narrow]);
   check_shape(call.function, call.arguments[wide], part.rows, cols);
   return {*call.views[wide],
-          call.arguments[wide].empty() ? 0 : part.cols * detail::size_of(part.dtype), list};
+          call.arguments[wide].empty() ? 0 : part.cols * call.arguments[wide].element_size, list};
 }
 
 void splice(const OpCall& call) {
