@@ -5,8 +5,8 @@
 
 namespace hl {
 
-/// A block's values then number under 2^31.
-inline constexpr int kMaxSymdiagSide = 65535;
+/// A block's values then take under 2^32 bytes.
+inline constexpr int kMaxSymdiagSide = 32767;
 
 HL_HOST_DEVICE constexpr int64_t symdiag_size(int n) { return n * (int64_t{n} + 1) / 2; }
 

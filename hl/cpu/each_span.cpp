@@ -10,7 +10,9 @@ namespace {
 
 using detail::element_of;
 
-struct RowByRow {
+struct Adjacent {
+  static constexpr int gap = 1;  // NOLINT(readability-identifier-naming): as in other spans.
+
   template <class Load, class Use>
   static HL_INLINE void for_each_row(int begin, int end, Load load, Use use) {
     for (int row = begin; row < end; ++row) use(row, load(row));
@@ -18,7 +20,7 @@ struct RowByRow {
 };
 
 template <class Set>
-struct Across : RowByRow {
+struct Across : Adjacent {
   static constexpr int kWidth = kLanes;
   template <class T>
   using Of = Lanes<T>;
@@ -46,7 +48,7 @@ struct Across : RowByRow {
 
 // Its columns are the matrix's rows.
 template <int Width>
-struct Down : RowByRow {
+struct Down : Adjacent {
   static constexpr int kWidth = Width;
   template <class T>
   struct Of {
@@ -72,7 +74,7 @@ struct Down : RowByRow {
 };
 
 // For a single column.
-struct Alone : RowByRow {
+struct Alone : Adjacent {
   static constexpr int kWidth = 1;
   template <class T>
   using Of = Down<1>::Of<T>;

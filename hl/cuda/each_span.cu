@@ -17,11 +17,10 @@ using detail::element_of;
 
 constexpr int kQuad = 4;
 
-template <int Width>
-struct SpanOf {
-  static constexpr int kWidth = Width;
+struct QuadSpan {
+  static constexpr int kWidth = kQuad;
   template <class T>
-  using Of = Values<T, Width>;
+  using Of = Values<T, kQuad>;
 
   template <class Load, class Use>
   __device__ HL_INLINE static void for_each_row(int begin, int end, Load load, Use use) {
@@ -40,61 +39,84 @@ struct SpanOf {
 };
 
 // Every one is whole and aligned.
-template <int Width>
-struct Across : SpanOf<Width> {
-  static constexpr int count = Width;  // NOLINT(readability-identifier-naming): as in other spans.
+struct Packed : QuadSpan {
+  static constexpr int count = kQuad;  // NOLINT(readability-identifier-naming): as in other spans.
+  static constexpr int gap = 1;        // NOLINT(readability-identifier-naming)
   int64_t col;
 
   template <class T>
-  struct alignas(Width * sizeof(T) < kPackBytes ? Width * sizeof(T) : kPackBytes) Stored {
-    T at[Width];
+  struct alignas(kQuad * sizeof(T) < kPackBytes ? kQuad * sizeof(T) : kPackBytes) Stored {
+    T at[kQuad];
   };
 
-  __device__ explicit Across(int64_t first) : col(first) {}
+  __device__ Packed(int64_t first, uint32_t /*team*/, int64_t /*cols*/) : col(first) {}
 
   template <class T>
   __device__ HL_INLINE auto load(const hl_view& view, int64_t row) const {
     const auto stored = reinterpret_cast<const Stored<T>&>(element_of<T>(view, row, col));
-    Values<compute_t<T>, Width> values;
-    for (int lane = 0; lane < Width; ++lane) values.at[lane] = stored.at[lane];
+    Of<compute_t<T>> values;
+    for (int lane = 0; lane < kQuad; ++lane) values.at[lane] = stored.at[lane];
     return values;
   }
 
   template <class T>
   __device__ HL_INLINE void store(const hl_view& view, int64_t row,
-                                  const Values<compute_t<T>, Width>& values) const {
+                                  const Of<compute_t<T>>& values) const {
     Stored<T> stored;
-    for (int lane = 0; lane < Width; ++lane) stored.at[lane] = values.at[lane];
+    for (int lane = 0; lane < kQuad; ++lane) stored.at[lane] = values.at[lane];
     reinterpret_cast<Stored<T>&>(element_of<T>(view, row, col)) = stored;
   }
 };
 
-// Its column is a row of the matrix.
-struct Down : Across<1> {
-  using Across::Across;
+// Its columns are a team apart, so that the team's accesses lie together at any alignment. If it is
+// Turned, they are the matrix's rows.
+template <bool Turned>
+struct Spaced : QuadSpan {
+  int64_t col;
+  int gap;
+  int count = 1;
+
+  __device__ Spaced(int64_t first, uint32_t team, int64_t cols)
+      : col(first), gap(static_cast<int>(team)) {
+    for (int lane = 1; lane < kQuad; ++lane) count += lane * gap < cols - col ? 1 : 0;
+  }
 
   template <class T>
-  __device__ HL_INLINE Values<compute_t<T>, 1> load(const hl_view& view, int64_t row) const {
-    return {{element_of<T>(view, col, row)}};
+  __device__ HL_INLINE T& at(const hl_view& view, int64_t row, int lane) const {
+    return Turned ? element_of<T>(view, col + lane * gap, row)
+                  : (&element_of<T>(view, row, col))[lane * gap];
+  }
+
+  template <class T>
+  __device__ HL_INLINE auto load(const hl_view& view, int64_t row) const {
+    Of<compute_t<T>> values;
+    for (int lane = 0; lane < kQuad; ++lane)
+      values.at[lane] = at<T>(view, row, lane < count ? lane : 0);
+    return values;
   }
 
   template <class T>
   __device__ HL_INLINE void store(const hl_view& view, int64_t row,
-                                  const Values<compute_t<T>, 1>& values) const {
-    element_of<T>(view, col, row) = values.at[0];
+                                  const Of<compute_t<T>>& values) const {
+    for (int lane = 0; lane < kQuad; ++lane) {
+      if (lane < count) at<T>(view, row, lane) = values.at[lane];
+    }
   }
 };
+
+using Down = Spaced<true>;
 
 template <class Span>
 struct Spans {
   int64_t first;
   int64_t step;
   int64_t cols;
+  uint32_t team;
 
   template <class Body>
   __device__ HL_INLINE void each(Body body) const {
 #pragma unroll 1
-    for (int64_t col = first; col < cols; col += step) body(Span(col));
+    for (int64_t col = first; col < cols; col += step) body(Span(col, team, cols));
   }
 };
 
@@ -115,20 +137,21 @@ __global__ void __launch_bounds__(kBlockThreads) span_kernel(const Step step, co
   const int64_t item = int64_t{blockIdx.x} * teams.items + own_item;
   wait_for_previous_kernel();
   if (item >= teams.all_items) return;
-  step.template run<Real>(item,
-                          Spans<Span>{(int64_t{blockIdx.y} * teams.team + member) * Span::kWidth,
-                                      int64_t{gridDim.y} * teams.team * Span::kWidth, teams.cols});
+  const int64_t first = int64_t{blockIdx.y} * teams.team * kQuad +
+                        member * (std::is_same_v<Span, Packed> ? kQuad : 1);
+  step.template run<Real>(
+      item, Spans<Span>{first, int64_t{gridDim.y} * teams.team * kQuad, teams.cols, teams.team});
 }
 
 template <class Real, class Span, class Step>
 void queue(const detail::SpanJob& job, Step step) {
-  const int64_t spans = job.cols / Span::kWidth;
+  const int64_t spans = detail::ceil_div(job.cols, kQuad);
   const int64_t busy = device_facts(job.function).resident_threads();
   // Finding an item's rows costs as much as a span, so a thread takes several if there are plenty.
-  const int64_t each = std::clamp<int64_t>(job.items * spans / (tuning::kSpanWaves * busy), 1,
-                                           tuning::kMostSpansAThread);
-  const int64_t threads = std::max(detail::ceil_div(spans, each),
-                                   std::min<int64_t>(spans, kWarpThreads / Span::kWidth));
+  const int64_t each = std::clamp<int64_t>(
+      std::min(job.items * spans / (tuning::kSpanWaves * busy), spans / kWarpThreads), 1,
+      tuning::kMostSpansAThread);
+  const int64_t threads = detail::ceil_div(spans, each);
   const int64_t most_team = std::is_same_v<Span, Down>
                                 ? kBlockThreads / std::min<int64_t>(job.items, kBlockThreads)
                                 : kBlockThreads;
@@ -153,9 +176,9 @@ void run_as(const detail::SpanJob& job, const Step& step) {
     queue<Real, Down>(job, step);
   } else if (job.cols % kQuad == 0 &&
              std::all_of(job.views.begin(), job.views.end(), has_aligned_quads)) {
-    queue<Real, Across<kQuad>>(job, step);
+    queue<Real, Packed>(job, step);
   } else {
-    queue<Real, Across<1>>(job, step);
+    queue<Real, Spaced<false>>(job, step);
   }
 }
 

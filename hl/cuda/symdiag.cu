@@ -17,7 +17,7 @@ namespace {
 using detail::ceil_div;
 using detail::element_of;
 
-constexpr int kMostThreads = 512;
+constexpr int kMostThreads = 256;
 
 // A thread block has `rows` x `slots` x `bands` lines of `lanes` threads. A row's slots share out
 // its blocks, and the bands their diagonals. If there are fewer lanes than n, there is only one
@@ -27,57 +27,110 @@ struct Lines {
   uint32_t slots;
   uint32_t bands;
   uint32_t lanes;
+  uint32_t ahead;
   hl_view out;  // y, or a copy of its rows for each part of the grid, which share out the rounds.
 };
 
-template <class T, int Diagonals>
+template <class T>
+__device__ HL_INLINE const T* in_row(const T* first, uint32_t row, uint32_t row_bytes) {
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(first) +
+                                    uint64_t{row} * row_bytes);
+}
+
+template <class T>
+__device__ HL_INLINE T load_row(const T* first, uint32_t row, uint32_t row_bytes) {
+  return __ldg(in_row(first, row, row_bytes));
+}
+
+// The compiler keeps these ahead of the other loads, so that all are in flight together.
+template <class T>
+__device__ HL_INLINE T load_early(const T* address) {
+  T value;
+  if constexpr (sizeof(T) == 4) {
+    asm volatile("ld.global.L1::evict_first.f32 %0, [%1];" : "=f"(value) : "l"(address) : "memory");
+  } else {
+    asm volatile("ld.global.L1::evict_first.f64 %0, [%1];" : "=d"(value) : "l"(address) : "memory");
+  }
+  return value;
+}
+
+// The loop has no branches: what lies past a block's values, or a row's blocks, is read from
+// elsewhere and dropped.
+template <class T, int Diagonals, int InFlight>
 struct Terms {
-  static constexpr int kInFlight = tuning::symdiag_blocks_in_flight(Diagonals);
-
-  T direct = 0;
+  T direct[Diagonals] = {};
   T shifted[Diagonals] = {};
-  int partner[Diagonals];  // (i + d) mod n, or -1 past the block's values.
+  int i;
+  int first_diagonal;
+  int count = 0;  // The diagonals that have a value at i.
 
-  __device__ HL_INLINE Terms(int n, int size, int i, int first_diagonal) {
-    for (int k = 0; k < Diagonals; ++k) {
-      const int d = first_diagonal + k;
-      partner[k] = i < n && int64_t{d} * n + i < size ? i + d - (i + d < n ? 0 : n) : -1;
-    }
+  __device__ HL_INLINE Terms(int n, int size, int i, int first_diagonal)
+      : i(i), first_diagonal(first_diagonal) {
+    for (int k = 0; k < Diagonals; ++k)
+      count += i < n && (first_diagonal + k) * n + i < size ? 1 : 0;
+  }
+
+  __device__ HL_INLINE int partner(int n, int k) const {
+    const int place = i + first_diagonal + k;
+    return place < n ? place : place - n;
   }
 
   __device__ HL_INLINE void add(const detail::SymdiagProduct& job, uint32_t begin, uint32_t end,
-                                uint32_t step, int i, int first_diagonal) {
+                                uint32_t step, uint32_t ahead) {
     const auto n = static_cast<int>(job.y.cols);
-    const T* values = static_cast<const T*>(job.values.data) + first_diagonal * n + i;
-    int bad_place = -1;
+    const auto* x = static_cast<const T*>(job.x.data);
+    const T* values[Diagonals];
+    const T* partners[Diagonals];
+    for (int k = 0; k < Diagonals; ++k) {
+      values[k] =
+          static_cast<const T*>(job.values.data) + (first_diagonal + (k < count ? k : 0)) * n + i;
+      partners[k] = x + partner(n, k < count ? k : 0);
+    }
+    const auto block_bytes = static_cast<uint32_t>(job.values.ld * sizeof(T));
+    const auto x_bytes = static_cast<uint32_t>(job.x.ld * sizeof(T));
+    const auto list_bytes = static_cast<uint32_t>(job.columns.list.step * sizeof(int));
+    const uint32_t last_column = ::max(job.columns.limit, 1U) - 1;
+    // Between them, a line's threads fetch its values of a later block into the L2 cache.
+    const char* fetched = reinterpret_cast<const char*>(
+        static_cast<const T*>(job.values.data) +
+        ::min(first_diagonal * n + i * Diagonals, static_cast<int>(job.values.cols) - 1));
+    const auto fetch = [&](uint32_t e) {
+      if (e < end) prefetch(in_row(fetched, e, block_bytes));
+    };
 #pragma unroll 1
-    for (uint32_t first = begin; first < end; first += kInFlight * step) {
-      int columns[kInFlight];
-      T a[kInFlight][Diagonals];
-      for (int u = 0; u < kInFlight; ++u) {
-        const uint32_t e = first + u * step;
-        columns[u] = e < end ? job.columns.list[e] : -1;
-        for (int k = 0; k < Diagonals; ++k) {
-          a[u][k] = e < end && partner[k] >= 0 ? __ldg(values + e * job.values.ld + k * n) : 0;
-        }
+    for (uint32_t u = 0; u < ahead; ++u) fetch(begin + u * step);
+    uint32_t highest = 0;
+#pragma unroll 1
+    for (uint32_t first = begin; first < end; first += InFlight * step) {
+      uint32_t columns[InFlight];
+      T a[InFlight][Diagonals];
+      for (int u = 0; u < InFlight; ++u) {
+        const uint32_t e = ::min(first + u * step, end - 1);
+        columns[u] = load_row(job.columns.list.data, e, list_bytes);
+        for (int k = 0; k < Diagonals; ++k) a[u][k] = load_early(in_row(values[k], e, block_bytes));
       }
-      for (int u = 0; u < kInFlight; ++u) {
-        const bool picks = job.columns.picks(columns[u]);
-        if (!picks && first + u * step < end) bad_place = static_cast<int>(first + u * step);
-        const T* x = static_cast<const T*>(job.x.data) + columns[u] * job.x.ld;
-        const T own = picks ? __ldg(x + i) : 0;
+      for (int u = 0; ahead > 0 && u < InFlight; ++u) fetch(first + (ahead + u) * step);
+      __syncwarp(__activemask());
+      for (int u = 0; u < InFlight; ++u) {
+        highest = ::max(highest, columns[u]);
+        const uint32_t column = ::min(columns[u], last_column);
+        const bool real = first + u * step < end;
+        const T own = load_row(x + i, column, x_bytes);
         for (int k = 0; k < Diagonals; ++k) {
-          direct += a[u][k] * (picks && partner[k] >= 0 ? __ldg(x + partner[k]) : 0);
-          shifted[k] += a[u][k] * own;
+          const T other = load_row(partners[k], column, x_bytes);
+          direct[k] = real ? fma(a[u][k], other, direct[k]) : direct[k];
+          shifted[k] = real ? fma(a[u][k], own, shifted[k]) : shifted[k];
         }
       }
     }
-    if (bad_place >= 0) job.columns.check(job.columns.list[bad_place], bad_place);
+    if (highest < job.columns.limit) return;
+#pragma unroll 1
+    for (uint32_t e = begin; e < end; ++e) job.columns.check(job.columns.list[e], e);
   }
 };
 
-template <class T, int Diagonals>
-__global__ void __launch_bounds__(kMostThreads)
+template <class T, int Diagonals, int InFlight, int B>
+__global__ void __launch_bounds__(kMostThreads, B)
     symdiag_kernel(const detail::SymdiagProduct job, const Lines lines) {
   extern __shared__ double shared[];
   const auto n = static_cast<int>(job.y.cols);
@@ -97,17 +150,18 @@ __global__ void __launch_bounds__(kMostThreads)
     const auto first_diagonal =
         static_cast<int>((round * lines.bands + own_line % lines.bands) * Diagonals);
     for (int i = lane; i - lane < n; i += lanes) {
-      Terms<T, Diagonals> terms(n, static_cast<int>(job.values.cols), i, first_diagonal);
-      if (terms.partner[0] >= 0) {
-        terms.add(job, range.begin + own_line / lines.bands, range.end, lines.slots, i,
-                  first_diagonal);
-        sums[i] += terms.direct;
+      Terms<T, Diagonals, InFlight> terms(n, static_cast<int>(job.values.cols), i, first_diagonal);
+      if (terms.count > 0) {
+        terms.add(job, range.begin + own_line / lines.bands, range.end, lines.slots, lines.ahead);
+        T direct = sums[i];
+        for (int k = 0; k < Diagonals; ++k) direct += k < terms.count ? terms.direct[k] : 0;
+        sums[i] = direct;
       }
       // In each step, a line's threads add to different sums.
       for (int k = 0; k < Diagonals; ++k) {
         __syncthreads();
-        if (terms.partner[k] >= 0 && first_diagonal + k > 0)
-          sums[terms.partner[k]] += terms.shifted[k];
+        if (k < terms.count && first_diagonal + k > 0)
+          sums[terms.partner(n, k)] += terms.shifted[k];
       }
       __syncthreads();
     }
@@ -134,8 +188,10 @@ struct AddParts {
 
 int knob(const char* name) { return getenv(name) ? atoi(getenv(name)) : 0; }
 
-template <class T, int Diagonals>
+template <class T, int Diagonals, int InFlight, int B>
 void queue(hl_context& context, detail::SymdiagProduct job) {
+  // Every column is then bad, and the kernel needs somewhere to read instead.
+  if (job.x.rows == 0) job.x.data = job.values.data;
   const int64_t n = job.y.cols;
   const int64_t lanes = ceil_div(n, ceil_div(n, kMostThreads));
   const int64_t threads = knob("HL_T") ? knob("HL_T") : 256;
@@ -153,9 +209,13 @@ void queue(hl_context& context, detail::SymdiagProduct job) {
 
   const detail::Temporary memory(job.function, context,
                                  parts > 1 ? parts * job.y.rows * n * sizeof(T) : 0);
-  Lines lines{narrow(rows), narrow(slots), narrow(bands), narrow(lanes),
+  Lines lines{narrow(rows),
+              narrow(slots),
+              narrow(bands),
+              narrow(lanes),
+              narrow(knob("HL_A")),
               parts > 1 ? hl_view{memory.data(), parts * job.y.rows, n, n, job.y.dtype} : job.y};
-  launch(job.function, symdiag_kernel<T, Diagonals>,
+  launch(job.function, symdiag_kernel<T, Diagonals, InFlight, B>,
          {narrow(blocks), narrow(parts), narrow(count), narrow(count * int64_t{sizeof(T)})}, job,
          lines);
   if (parts > 1) for_each_index(job.function, job.y.rows * n, AddParts<T>{job.y, lines.out});
@@ -164,18 +224,40 @@ void queue(hl_context& context, detail::SymdiagProduct job) {
 template <class T>
 void multiply(hl_context& context, const detail::SymdiagProduct& job) {
   switch (knob("HL_D")) {
-    case 1:
-      return queue<T, 1>(context, job);
-    case 2:
-      return queue<T, 2>(context, job);
-    case 3:
-      return queue<T, 3>(context, job);
-    case 6:
-      return queue<T, 6>(context, job);
-    case 8:
-      return queue<T, 8>(context, job);
+    case 353:
+      return queue<T, 3, 5, 3>(context, job);
+    case 372:
+      return queue<T, 3, 7, 2>(context, job);
+    case 392:
+      return queue<T, 3, 9, 2>(context, job);
+    case 424:
+      return queue<T, 4, 2, 4>(context, job);
+    case 423:
+      return queue<T, 4, 2, 3>(context, job);
+    case 433:
+      return queue<T, 4, 3, 3>(context, job);
+    case 453:
+      return queue<T, 4, 5, 3>(context, job);
+    case 452:
+      return queue<T, 4, 5, 2>(context, job);
+    case 472:
+      return queue<T, 4, 7, 2>(context, job);
+    case 492:
+      return queue<T, 4, 9, 2>(context, job);
+    case 623:
+      return queue<T, 6, 2, 3>(context, job);
+    case 642:
+      return queue<T, 6, 4, 2>(context, job);
+    case 652:
+      return queue<T, 6, 5, 2>(context, job);
+    case 822:
+      return queue<T, 8, 2, 2>(context, job);
+    case 832:
+      return queue<T, 8, 3, 2>(context, job);
+    case 842:
+      return queue<T, 8, 4, 2>(context, job);
     default:
-      return queue<T, 4>(context, job);
+      return queue<T, 4, 2, 3>(context, job);
   }
 }
 

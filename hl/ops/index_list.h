@@ -70,6 +70,10 @@ struct Ranges {
     return {0, 0};
   }
 
+  HL_HOST_DEVICE HL_INLINE bool holds(int place, int64_t index) const {
+    return place < ends.size && begins[place] <= index && index < ends[place];
+  }
+
   /// For ranges in order: the place of the one that holds `index`, or -1.
   HL_HOST_DEVICE HL_INLINE int place_of(int64_t index) const {
     int low = 0;
@@ -77,7 +81,7 @@ struct Ranges {
       const int middle = low + (high - low) / 2;
       ends[middle] <= index ? low = middle + 1 : high = middle;
     }
-    return low < ends.size && begins[low] <= index ? low : -1;
+    return holds(low, index) ? low : -1;
   }
 };
 

@@ -140,7 +140,7 @@ struct RunReduction : RunOperands {
       const auto load = [&](int chunk) {
         values_t<Span, State> loaded;
         for (int lane = 0; lane < Span::kWidth; ++lane) {
-          loaded.at[lane] = first[chunk * job.cols + (lane < span.count ? lane : 0)];
+          loaded.at[lane] = first[chunk * job.cols + (lane < span.count ? lane * span.gap : 0)];
         }
         return loaded;
       };
@@ -155,7 +155,7 @@ struct RunReduction : RunOperands {
     HL_HOST_DEVICE HL_INLINE void save_chunk(int64_t chunk) const {
       State* saved = chunk_at(job.level, chunk);
       for (int lane = 0; lane < Span::kWidth; ++lane) {
-        if (lane < span.count) saved[lane] = states.at[lane];
+        if (lane < span.count) saved[lane * span.gap] = states.at[lane];
       }
     }
 

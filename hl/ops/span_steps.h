@@ -3,10 +3,10 @@
 //   template <class Real, class Spans> void run(int64_t item, const Spans& spans) const;
 //
 // where Real is the type of the arithmetic. spans.each(body) calls body(span) for the caller's
-// share of the columns. A span is up to Span::kWidth adjacent columns from span.col, span.count of
-// which are real. It has load<T>(view, row) and store<T>(view, row, values), on a
-// Span::Of<compute_t<T>>. Span::for_each_row(begin, end, load, use) calls use(row, load(row)) in
-// order, and may load ahead.
+// share of the columns. A span has Span::kWidth lanes, of which span.count are real, for the
+// columns from span.col in steps of span.gap. It has load<T>(view, row) and store<T>(view, row,
+// values), on a Span::Of<compute_t<T>>. Span::for_each_row(begin, end, load, use) calls use(row,
+// load(row)) in order, and may load ahead.
 #pragma once
 
 #include "hl/core/element.h"
@@ -124,32 +124,48 @@ struct SpliceBackward {
   }
 };
 
-/// The gradient of a segment's sum, mean or maximum. An item is a row of dx.
+/// The gradient of a segment's sum, mean or maximum. An item is `rows_an_item` rows of dx, which
+/// mostly share one search for their segment.
 struct SpreadSegments {
   hl_view dx;
   hl_view dy;
   Ranges segments;
   bool divides;
   hl_view winners;  // For a maximum, the row that each element of dy goes to. Otherwise it is null.
+  int64_t rows_an_item;
 
   template <class Real, class Spans>
   HL_HOST_DEVICE HL_INLINE void run(int64_t item, const Spans& spans) const {
-    const int segment = segments.place_of(item);
-    const Range range = divides && segment >= 0 ? segments[segment] : Range{0, 1};
-    const auto divisor = static_cast<Real>(range.end - range.begin);
-    spans.each([&](auto span) {
-      if (segment < 0)
-        return store_span<Real>(span, dx, item, [](int /*lane*/) { return Real{0}; });
-      const auto values = load_span<Real>(span, dy, segment);
-      if (winners.data == nullptr) {
-        return store_span<Real>(span, dx, item,
-                                [&](int lane) { return values.at[lane] / divisor; });
+    const int64_t item_end = clamped((item + 1) * rows_an_item, 0, dx.rows);
+    int segment = -1;
+    for (int64_t begin = item * rows_an_item, end = 0; begin < item_end; begin = end) {
+      segment = segments.holds(segment + 1, begin) ? segment + 1 : segments.place_of(begin);
+      end = segment >= 0 ? clamped(segments.ends[segment], begin + 1, item_end) : begin + 1;
+      spans.each([&](auto span) { spread<Real>(span, segment, begin, end); });
+    }
+  }
+
+ private:
+  template <class Real, class Span>
+  HL_HOST_DEVICE HL_INLINE void spread(const Span& span, int segment, int64_t begin,
+                                       int64_t end) const {
+    values_t<Span, Real> values{};
+    values_t<Span, int> winning_rows{};
+    if (segment >= 0) {
+      values = load_span<Real>(span, dy, segment);
+      if (winners.data != nullptr) winning_rows = span.template load<int>(winners, segment);
+      if (divides) {
+        const Range range = segments[segment];
+        for (Real& value : values.at) value /= static_cast<Real>(range.end - range.begin);
       }
-      const auto rows = span.template load<int>(winners, segment);
-      store_span<Real>(span, dx, item, [&](int lane) {
-        return rows.at[lane] == static_cast<int>(item) ? values.at[lane] : Real{0};
+    }
+    for (int64_t row = begin; row < end; ++row) {
+      store_span<Real>(span, dx, row, [&](int lane) {
+        const bool gets =
+            (winners.data == nullptr) | (winning_rows.at[lane] == static_cast<int>(row));
+        return gets ? values.at[lane] : Real{0};
       });
-    });
+    }
   }
 };
 

@@ -132,6 +132,7 @@ TEST_P(Runs, SegmentsAndTheirGradients) {
                                                        trial % 4 == 0);
     }
   });
+  check_segments<float, float>(device(), random, {3000, 1100}, false);
 }
 
 TEST_P(Runs, NanStaysInItsSegment) {

@@ -141,13 +141,14 @@ void spread_segments(const OpCall& call, RunResult result) {
     run_for_each_index(call, dy.rows, FindLongRun{runs.ranges, nullptr});
   }
   if (dx.rows > 0) {
+    const int64_t rows_an_item = std::clamp<int64_t>(dx.rows * dx.cols >> 20, 1, 16);
     run_on_device(
-        call, detail::SpanJob{
-                  call.function,
-                  dx.rows,
-                  dx.cols,
-                  {dx, dy},
-                  detail::SpreadSegments{dx, dy, runs.ranges, result == RunResult::mean, winners}});
+        call, detail::SpanJob{call.function,
+                              detail::ceil_div(dx.rows, rows_an_item),
+                              dx.cols,
+                              {dx, dy},
+                              detail::SpreadSegments{dx, dy, runs.ranges, result == RunResult::mean,
+                                                     winners, rows_an_item}});
   }
   bad.finish();
 }

@@ -12,7 +12,7 @@ using detail::element_of;
 int block_side(const OpCall& call, int position) {
   const detail::Argument& matrix = call.arguments[position];
   call.check_scalar(matrix.names->cols, matrix.cols, matrix.cols <= kMaxSymdiagSide,
-                    "at most 65535");
+                    "at most 32767");
   return static_cast<int>(matrix.cols);
 }
 
@@ -69,6 +69,11 @@ void multiply_blocks(const OpCall& call) {
   if (y.rows >= INT32_MAX) fail_side_too_long(call.function, call.arguments[kY]);
   const detail::IntList row_map = list_at(call, kRowMap, y.rows + 1);
   const detail::IntList columns = list_at(call, kColumns, values.rows);
+  for (const int i : {kColumns, kValues, kX}) {
+    const detail::Argument& matrix = call.arguments[i];
+    call.check_scalar(matrix.names->ld, matrix.ld, matrix.rows <= 1 || matrix.ld < 1 << 29,
+                      "less than 2^29");
+  }
   if (call.arguments[kY].empty()) return;
 
   const BadValues bad_map(

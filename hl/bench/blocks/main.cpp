@@ -119,7 +119,7 @@ void run() {
   for (std::string item; std::getline(list, item, ',');) {
     int n = 0;
     if (!(std::istringstream(item) >> n) || n < 2 || n > kMaxSymdiagSide)
-      throw Error("--sides has \"" + item + "\", which is not from 2 to 65535");
+      throw Error("--sides has \"" + item + "\", which is not from 2 to 32767");
     sides.push_back(n);
   }
   cpu::set_threads(FLAGS_threads);
