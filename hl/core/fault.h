@@ -13,9 +13,9 @@ struct FaultSink {
 
   HL_HOST_DEVICE HL_INLINE void report(int value, int64_t place) const {
 #ifdef __CUDA_ARCH__
-    // One store, so that the value and the place are the same thread's.
-    static_cast<uint2*>(memory)[1] = {static_cast<uint32_t>(value), static_cast<uint32_t>(place)};
-    *static_cast<uint32_t*>(memory) = code;
+    // One store, so that all three are the same thread's.
+    *static_cast<uint4*>(memory) = {code, 0, static_cast<uint32_t>(value),
+                                    static_cast<uint32_t>(place)};
 #else
     auto* first = static_cast<uint64_t*>(memory);
     const uint64_t own = static_cast<uint64_t>(place) << 32 | static_cast<uint32_t>(value);

@@ -89,8 +89,22 @@ struct Avx2 {
   }
 
   template <class T>
-  static HL_INLINE void copy_first(const T* from, int count, Lanes<T>& to) {
-    Baseline::copy_first(from, count, to);
+  HL_AVX2 static void copy_first(const T* from, int count, Lanes<T>& to) {
+    if constexpr (sizeof(T) == 2) {
+      // A masked load takes pairs, so the last value comes on its own.
+      const __m256i lane = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+      const __m256i last = _mm256_set1_epi16(static_cast<int16_t>(count - 1));
+      const __m256i past = _mm256_cmpgt_epi16(lane, last);
+      const __m256i pairs = _mm256_maskload_epi32(reinterpret_cast<const int*>(from),
+                                                  _mm256_cmpeq_epi32(past, _mm256_setzero_si256()));
+      const __m256i real =
+          _mm256_blendv_epi8(pairs, _mm256_set1_epi16(detail::bit_cast<int16_t>(from[count - 1])),
+                             _mm256_cmpeq_epi16(lane, last));
+      put(to.at, 0,
+          _mm256_blendv_epi8(real, _mm256_set1_epi16(detail::bit_cast<int16_t>(*from)), past));
+    } else {
+      Baseline::copy_first(from, count, to);
+    }
   }
 
   HL_AVX2 static void widen(const half* from, Lanes<float>& to) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "hl/cpu/dispatch.h"
+#include "hl/cpu/row_fetcher.h"
 #include "hl/cpu/workers.h"
 #include "hl/ops/device_ops.h"
 #include "hl/runtime/context.h"
@@ -20,7 +21,6 @@ using detail::element_of;
 constexpr int kWidestBytes = 32;
 constexpr int kDiagonals = 4;
 constexpr int kMostBatched = 32;  // The blocks that pass together.
-constexpr int kLineBytes = 64;
 
 // Whole vectors are read, and the lanes past a diagonal's end are dropped. So each row of x goes on
 // with its first half, and the last blocks are read from a padded copy.
@@ -95,7 +95,7 @@ class SymdiagKernel {
 
   HL_INLINE void add_batch(const Batch& batch) {
     const int64_t bytes = batch.count * batch.ld * kSize;
-    sweeps_ = bytes <= (int64_t{256} << 10) && batch.ld < 2 * size_;
+    sweeps_ = bytes <= tuning::kSymdiagSweptBytes && batch.ld < 2 * size_;
     swept_to_ = std::max(bytes, tuning::kSymdiagAheadBytes);
     const int64_t diagonals = n_ / 2 + 1;
     int64_t first = 0;

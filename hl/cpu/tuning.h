@@ -24,7 +24,8 @@ inline constexpr int64_t kMostCacheBytes = int64_t{64} << 20;
 inline constexpr int kStreamPrefetchBytes = 4096;
 /// How far ahead a gather fetches rows.
 inline constexpr int64_t kGatherAheadBytes = 2048;
-/// The symmetric product fetches its blocks at least this far ahead.
+/// The symmetric product fetches batches up to this size in one sweep, at least this far ahead.
+inline constexpr int64_t kSymdiagSweptBytes = 256 << 10;
 inline constexpr int64_t kSymdiagAheadBytes = 4096;
 /// The indexed ops share out rows in strips this wide, and sum column ranges on this many rows.
 inline constexpr int64_t kSpanStripCols = 2048;

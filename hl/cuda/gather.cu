@@ -93,8 +93,8 @@ void queue_rows(const detail::Gather& job) {
 template <class Word>
 void gather_rows_in(const detail::Gather& job) {
   const int64_t bytes = job.out.cols * detail::size_of(job.out.dtype);
-  if (bytes >= 8 * 128) return queue_rows<Word, 2, 8>(job);
-  if (bytes >= 2 * 32) return queue_rows<Word, 4, 2>(job);
+  if (bytes >= tuning::kLongGatheredRowBytes) return queue_rows<Word, 2, 8>(job);
+  if (bytes >= tuning::kMiddleGatheredRowBytes) return queue_rows<Word, 4, 2>(job);
   queue_rows<Word, 4, 1>(job);
 }
 

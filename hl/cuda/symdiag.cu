@@ -17,17 +17,12 @@ namespace {
 using detail::ceil_div;
 using detail::element_of;
 
-constexpr int kMostThreads = 256;
-
-// A thread block has `rows` x `slots` x `bands` lines of `lanes` threads. A row's slots share out
-// its blocks, and the bands their diagonals. If there are fewer lanes than n, there is only one
-// line.
+// A thread block has `rows` x `bands` lines of `lanes` threads. A row's bands share out its
+// diagonals. If there are fewer lanes than n, there is only one line.
 struct Lines {
   uint32_t rows;
-  uint32_t slots;
   uint32_t bands;
   uint32_t lanes;
-  uint32_t ahead;
   hl_view out;  // y, or a copy of its rows for each part of the grid, which share out the rounds.
 };
 
@@ -42,9 +37,9 @@ __device__ HL_INLINE T load_row(const T* first, uint32_t row, uint32_t row_bytes
   return __ldg(in_row(first, row, row_bytes));
 }
 
-// The compiler keeps these ahead of the other loads, so that all are in flight together.
+// Values pass through the L1 cache without pushing x out of it.
 template <class T>
-__device__ HL_INLINE T load_early(const T* address) {
+__device__ HL_INLINE T load_passing(const T* address) {
   T value;
   if constexpr (sizeof(T) == 4) {
     asm volatile("ld.global.L1::evict_first.f32 %0, [%1];" : "=f"(value) : "l"(address) : "memory");
@@ -56,8 +51,10 @@ __device__ HL_INLINE T load_early(const T* address) {
 
 // The loop has no branches: what lies past a block's values, or a row's blocks, is read from
 // elsewhere and dropped.
-template <class T, int Diagonals, int InFlight>
+template <class T, int Diagonals>
 struct Terms {
+  static constexpr int kInFlight = tuning::symdiag_blocks_in_flight(Diagonals, sizeof(T));
+
   T direct[Diagonals] = {};
   T shifted[Diagonals] = {};
   int i;
@@ -75,8 +72,7 @@ struct Terms {
     return place < n ? place : place - n;
   }
 
-  __device__ HL_INLINE void add(const detail::SymdiagProduct& job, uint32_t begin, uint32_t end,
-                                uint32_t step, uint32_t ahead) {
+  __device__ HL_INLINE void add(const detail::SymdiagProduct& job, uint32_t begin, uint32_t end) {
     const auto n = static_cast<int>(job.y.cols);
     const auto* x = static_cast<const T*>(job.x.data);
     const T* values[Diagonals];
@@ -90,31 +86,22 @@ struct Terms {
     const auto x_bytes = static_cast<uint32_t>(job.x.ld * sizeof(T));
     const auto list_bytes = static_cast<uint32_t>(job.columns.list.step * sizeof(int));
     const uint32_t last_column = ::max(job.columns.limit, 1U) - 1;
-    // Between them, a line's threads fetch its values of a later block into the L2 cache.
-    const char* fetched = reinterpret_cast<const char*>(
-        static_cast<const T*>(job.values.data) +
-        ::min(first_diagonal * n + i * Diagonals, static_cast<int>(job.values.cols) - 1));
-    const auto fetch = [&](uint32_t e) {
-      if (e < end) prefetch(in_row(fetched, e, block_bytes));
-    };
-#pragma unroll 1
-    for (uint32_t u = 0; u < ahead; ++u) fetch(begin + u * step);
     uint32_t highest = 0;
 #pragma unroll 1
-    for (uint32_t first = begin; first < end; first += InFlight * step) {
-      uint32_t columns[InFlight];
-      T a[InFlight][Diagonals];
-      for (int u = 0; u < InFlight; ++u) {
-        const uint32_t e = ::min(first + u * step, end - 1);
+    for (uint32_t first = begin; first < end; first += kInFlight) {
+      uint32_t columns[kInFlight];
+      T a[kInFlight][Diagonals];
+      for (int u = 0; u < kInFlight; ++u) {
+        const uint32_t e = ::min(first + u, end - 1);
         columns[u] = load_row(job.columns.list.data, e, list_bytes);
-        for (int k = 0; k < Diagonals; ++k) a[u][k] = load_early(in_row(values[k], e, block_bytes));
+        for (int k = 0; k < Diagonals; ++k)
+          a[u][k] = load_passing(in_row(values[k], e, block_bytes));
       }
-      for (int u = 0; ahead > 0 && u < InFlight; ++u) fetch(first + (ahead + u) * step);
-      __syncwarp(__activemask());
-      for (int u = 0; u < InFlight; ++u) {
+      __syncwarp(__activemask());  // Keeps the loads above together, and so all in flight.
+      for (int u = 0; u < kInFlight; ++u) {
         highest = ::max(highest, columns[u]);
         const uint32_t column = ::min(columns[u], last_column);
-        const bool real = first + u * step < end;
+        const bool real = first + u < end;
         const T own = load_row(x + i, column, x_bytes);
         for (int k = 0; k < Diagonals; ++k) {
           const T other = load_row(partners[k], column, x_bytes);
@@ -129,17 +116,16 @@ struct Terms {
   }
 };
 
-template <class T, int Diagonals, int InFlight, int B>
-__global__ void __launch_bounds__(kMostThreads, B)
+template <class T, int Diagonals>
+__global__ void __launch_bounds__(kBlockThreads, 2)
     symdiag_kernel(const detail::SymdiagProduct job, const Lines lines) {
   extern __shared__ double shared[];
   const auto n = static_cast<int>(job.y.cols);
   const auto lanes = static_cast<int>(lines.lanes);
   const uint32_t line = threadIdx.x / lines.lanes;
   const auto lane = static_cast<int>(threadIdx.x % lines.lanes);
-  const uint32_t lines_a_row = lines.slots * lines.bands;
-  const uint32_t own_line = line % lines_a_row;
-  const int64_t row = int64_t{blockIdx.x} * lines.rows + line / lines_a_row;
+  const uint32_t band = line % lines.bands;
+  const int64_t row = int64_t{blockIdx.x} * lines.rows + line / lines.bands;
   T* out = &element_of<T>(lines.out, blockIdx.y * job.y.rows + row, 0);
   T* sums = lanes < n ? out : reinterpret_cast<T*>(shared) + line * n;
 
@@ -147,12 +133,11 @@ __global__ void __launch_bounds__(kMostThreads, B)
   const detail::Range range = row < job.y.rows ? job.row_map[row] : detail::Range{0, 0};
   for (int i = lane; i < n; i += lanes) sums[i] = 0;
   for (uint32_t round = blockIdx.y; round * lines.bands * Diagonals <= n / 2U; round += gridDim.y) {
-    const auto first_diagonal =
-        static_cast<int>((round * lines.bands + own_line % lines.bands) * Diagonals);
+    const auto first_diagonal = static_cast<int>((round * lines.bands + band) * Diagonals);
     for (int i = lane; i - lane < n; i += lanes) {
-      Terms<T, Diagonals, InFlight> terms(n, static_cast<int>(job.values.cols), i, first_diagonal);
+      Terms<T, Diagonals> terms(n, static_cast<int>(job.values.cols), i, first_diagonal);
       if (terms.count > 0) {
-        terms.add(job, range.begin + own_line / lines.bands, range.end, lines.slots, lines.ahead);
+        terms.add(job, range.begin, range.end);
         T direct = sums[i];
         for (int k = 0; k < Diagonals; ++k) direct += k < terms.count ? terms.direct[k] : 0;
         sums[i] = direct;
@@ -166,9 +151,9 @@ __global__ void __launch_bounds__(kMostThreads, B)
       __syncthreads();
     }
   }
-  if (lanes < n || own_line > 0 || row >= job.y.rows) return;
+  if (lanes < n || band > 0 || row >= job.y.rows) return;
   T total = 0;
-  for (uint32_t other = 0; other < lines_a_row; ++other) total += sums[other * n + lane];
+  for (uint32_t other = 0; other < lines.bands; ++other) total += sums[other * n + lane];
   out[lane] = total;
 }
 
@@ -186,36 +171,28 @@ struct AddParts {
   }
 };
 
-int knob(const char* name) { return getenv(name) ? atoi(getenv(name)) : 0; }
-
-template <class T, int Diagonals, int InFlight, int B>
+template <class T, int Diagonals>
 void queue(hl_context& context, detail::SymdiagProduct job) {
   // Every column is then bad, and the kernel needs somewhere to read instead.
   if (job.x.rows == 0) job.x.data = job.values.data;
   const int64_t n = job.y.cols;
-  const int64_t lanes = ceil_div(n, ceil_div(n, kMostThreads));
-  const int64_t threads = knob("HL_T") ? knob("HL_T") : 256;
-  const int64_t room = std::max<int64_t>(threads / lanes, 1);
+  const int64_t lanes = ceil_div(n, ceil_div(n, kBlockThreads));
+  const int64_t room = std::max<int64_t>(tuning::symdiag_threads(Diagonals) / lanes, 1);
   const int64_t all_bands = ceil_div(n / 2 + 1, Diagonals);
   const int64_t bands = lanes < n ? 1 : ceil_div(all_bands, ceil_div(all_bands, room));
-  const int64_t slots = lanes < n ? 1 : std::clamp<int64_t>(knob("HL_S"), 1, room / bands);
-  const int64_t rows = lanes < n ? 1 : room / bands / slots;
-  const int64_t count = rows * slots * bands * lanes;
+  const int64_t rows = lanes < n ? 1 : room / bands;
+  const int64_t count = rows * bands * lanes;
   const int64_t blocks = ceil_div(job.y.rows, rows);
   const int64_t rounds = ceil_div(all_bands, bands);
   const int64_t enough_blocks =
-      (knob("HL_W") ? knob("HL_W") : 16) * device_facts(job.function).resident_threads() / count;
+      tuning::kSymdiagWaves * device_facts(job.function).resident_threads() / count;
   const int64_t parts = ceil_div(rounds, ceil_div(rounds, ceil_div(enough_blocks, blocks)));
 
   const detail::Temporary memory(job.function, context,
                                  parts > 1 ? parts * job.y.rows * n * sizeof(T) : 0);
-  Lines lines{narrow(rows),
-              narrow(slots),
-              narrow(bands),
-              narrow(lanes),
-              narrow(knob("HL_A")),
+  Lines lines{narrow(rows), narrow(bands), narrow(lanes),
               parts > 1 ? hl_view{memory.data(), parts * job.y.rows, n, n, job.y.dtype} : job.y};
-  launch(job.function, symdiag_kernel<T, Diagonals, InFlight, B>,
+  launch(job.function, symdiag_kernel<T, Diagonals>,
          {narrow(blocks), narrow(parts), narrow(count), narrow(count * int64_t{sizeof(T)})}, job,
          lines);
   if (parts > 1) for_each_index(job.function, job.y.rows * n, AddParts<T>{job.y, lines.out});
@@ -223,42 +200,14 @@ void queue(hl_context& context, detail::SymdiagProduct job) {
 
 template <class T>
 void multiply(hl_context& context, const detail::SymdiagProduct& job) {
-  switch (knob("HL_D")) {
-    case 353:
-      return queue<T, 3, 5, 3>(context, job);
-    case 372:
-      return queue<T, 3, 7, 2>(context, job);
-    case 392:
-      return queue<T, 3, 9, 2>(context, job);
-    case 424:
-      return queue<T, 4, 2, 4>(context, job);
-    case 423:
-      return queue<T, 4, 2, 3>(context, job);
-    case 433:
-      return queue<T, 4, 3, 3>(context, job);
-    case 453:
-      return queue<T, 4, 5, 3>(context, job);
-    case 452:
-      return queue<T, 4, 5, 2>(context, job);
-    case 472:
-      return queue<T, 4, 7, 2>(context, job);
-    case 492:
-      return queue<T, 4, 9, 2>(context, job);
-    case 623:
-      return queue<T, 6, 2, 3>(context, job);
-    case 642:
-      return queue<T, 6, 4, 2>(context, job);
-    case 652:
-      return queue<T, 6, 5, 2>(context, job);
-    case 822:
-      return queue<T, 8, 2, 2>(context, job);
-    case 832:
-      return queue<T, 8, 3, 2>(context, job);
-    case 842:
-      return queue<T, 8, 4, 2>(context, job);
-    default:
-      return queue<T, 4, 2, 3>(context, job);
-  }
+  // A band costs a load for each diagonal, used or not, and two for each block.
+  const auto cost = [&](int diagonals) {
+    return ceil_div(job.y.cols / 2 + 1, diagonals) * (diagonals + 2);
+  };
+  const int64_t least = std::min({cost(8), cost(6), cost(4), cost(3)});
+  if (cost(8) == least) return queue<T, 8>(context, job);
+  if (cost(6) == least) return queue<T, 6>(context, job);
+  cost(4) == least ? queue<T, 4>(context, job) : queue<T, 3>(context, job);
 }
 
 }  // namespace

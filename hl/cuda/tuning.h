@@ -134,6 +134,9 @@ inline constexpr int kRunRowsInFlight = 4;
 inline constexpr int64_t kSpanWaves = 2;
 inline constexpr int64_t kMostSpansAThread = 4;
 inline constexpr int kGatheredWordsInFlight = 4;
+/// In words narrower than a pack, a thread takes 8 or 2 of a row from these lengths on.
+inline constexpr int64_t kLongGatheredRowBytes = 1024;
+inline constexpr int64_t kMiddleGatheredRowBytes = 64;
 /// The rows that a block stages for a gather of columns, if one is not longer.
 inline constexpr int64_t kStagedGatherBytes = 32 << 10;
 /// A block that stages a longer row has this many threads.
@@ -143,9 +146,15 @@ inline constexpr int64_t kLeastStagedShare = 8;
 
 // The symmetric product
 
-HL_HOST_DEVICE constexpr int symdiag_blocks_in_flight(int diagonals) {
-  return diagonals == 1 ? 5 : (diagonals <= 4 ? 3 : 2);
+HL_HOST_DEVICE constexpr int symdiag_blocks_in_flight(int diagonals, int element_bytes) {
+  const bool wide = element_bytes == 8;
+  if (diagonals == 3) return wide ? 7 : 9;
+  if (diagonals == 4) return wide ? 5 : 7;
+  return (diagonals == 6 ? 5 : 3) - (wide ? 1 : 0);
 }
+constexpr int symdiag_threads(int diagonals) { return diagonals < 8 ? 128 : 256; }
+/// With fewer waves of threads than this, several thread blocks share a row's diagonals.
+inline constexpr int64_t kSymdiagWaves = 16;
 
 // Lists of products
 

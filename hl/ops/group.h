@@ -40,16 +40,16 @@ struct PNorm {
   }
 };
 
-/// An element that is 0 gets 0, as does a whole group of them.
+/// An element that is 0 gets 0, as does a group whose norm is, even by underflow.
 template <bool Euclidean>
 struct PNormBackward {
   double p;
 
   template <class T>
   HL_HOST_DEVICE void operator()(T& dx, T dy, T x, T norm) const {
-    T slope = hl::abs(x) / norm;
+    T slope = hl::abs(x) == norm ? T{1} : hl::abs(x) / norm;
     if constexpr (!Euclidean) slope = hl::pow(slope, static_cast<T>(p - 1));
-    dx = x == 0 ? T{0} : dy * (x < 0 ? -slope : slope);
+    dx = (x == 0) | (norm == 0) ? T{0} : dy * (x < 0 ? -slope : slope);
   }
 };
 

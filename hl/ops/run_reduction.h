@@ -24,7 +24,9 @@ struct Run {
 struct Runs {
   int64_t rows;
   Ranges ranges;
-  const int* any_long;    // For ranges that may overlap: whether one is a long run. Else null.
+  // For ranges that may overlap, else null: the rows from the first long one's begin to the end of
+  // them all, and the last one's end.
+  const int* long_reach;
   const uint64_t* keys;   // Sorted. Null for ranges.
   const uint32_t* order;  // The row that each key came from.
   uint64_t skipped_key;
@@ -46,7 +48,7 @@ struct Runs {
 
   HL_HOST_DEVICE HL_INLINE bool one_may_hold(int64_t begin, int64_t end) const {
     if (keys != nullptr) return keys[begin] == keys[end - 1] && keys[begin] != skipped_key;
-    if (any_long != nullptr) return *any_long != 0;
+    if (long_reach != nullptr) return rows - begin <= long_reach[0] && end <= long_reach[1];
     const int place = ranges.place_of(begin);
     return place >= 0 && ranges.ends[place] >= end;
   }
@@ -166,9 +168,10 @@ struct RunReduction : RunOperands {
           rows.at[lane] = Agg{}.finish(states.at[lane]);
         span.template store<int>(job.out, whole.target, rows);
       } else {
-        values_t<Span, Real> results = states;
+        values_t<Span, Real> results;
+        assign(results, states);
         if (job.result == RunResult::added_sum) {
-          results = load_span<Real>(span, job.out, whole.target);
+          load_span<Real>(results, span, job.out, whole.target);
           for (int lane = 0; lane < Span::kWidth; ++lane) {
             results.at[lane] += static_cast<Real>(job.alpha) * states.at[lane];
           }

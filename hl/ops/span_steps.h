@@ -27,12 +27,18 @@ HL_HOST_DEVICE HL_INLINE void with_stored_type([[maybe_unused]] const hl_view& v
 template <class Span, class T>
 using values_t = typename Span::template Of<T>;
 
+/// Lane by lane: g++ copies a whole struct in narrow pieces, which stalls the next wide load.
+template <class Values>
+HL_HOST_DEVICE HL_INLINE void assign(Values& to, const Values& from) {
+  for (size_t lane = 0; lane < sizeof(to.at) / sizeof(to.at[0]); ++lane)
+    to.at[lane] = from.at[lane];
+}
+
 template <class Real, class Span>
-HL_HOST_DEVICE HL_INLINE auto load_span(const Span& span, const hl_view& view, int64_t row) {
-  values_t<Span, Real> values;
+HL_HOST_DEVICE HL_INLINE void load_span(values_t<Span, Real>& values, const Span& span,
+                                        const hl_view& view, int64_t row) {
   with_stored_type<Real>(
-      view, [&](auto stored) { values = span.template load<decltype(stored)>(view, row); });
-  return values;
+      view, [&](auto stored) { assign(values, span.template load<decltype(stored)>(view, row)); });
 }
 
 /// Stores value_at(lane).
@@ -58,8 +64,10 @@ struct GatherAdd {
     if (index < 0) return;
     const auto factor = static_cast<Real>(alpha);
     spans.each([&](auto span) {
-      const auto old = load_span<Real>(span, out, item);
-      const auto added = load_span<Real>(span, x, index);
+      values_t<decltype(span), Real> old;
+      load_span<Real>(old, span, out, item);
+      values_t<decltype(span), Real> added;
+      load_span<Real>(added, span, x, index);
       store_span<Real>(span, out, item,
                        [&](int lane) { return old.at[lane] + factor * added.at[lane]; });
     });
@@ -94,7 +102,8 @@ struct Splice {
     const int64_t k = item - row * y.offsets.size;
     const int64_t source = clamped(row + y.offsets[k], 0, x.rows - 1);
     spans.each([&](auto span) {
-      const auto values = load_span<Real>(span, x, source);
+      values_t<decltype(span), Real> values;
+      load_span<Real>(values, span, x, source);
       store_span<Real>(span, y.part(k), row, [&](int lane) { return values.at[lane]; });
     });
   }
@@ -115,7 +124,8 @@ struct SpliceBackward {
         const int64_t taker = item - dy.offsets[k];
         const int64_t end = item == dx.rows - 1 ? dx.rows : clamped(taker + 1, 0, dx.rows);
         for (int64_t row = item == 0 ? 0 : clamped(taker, 0, dx.rows); row < end; ++row) {
-          const auto values = load_span<Real>(span, dy.part(k), row);
+          values_t<decltype(span), Real> values;
+          load_span<Real>(values, span, dy.part(k), row);
           for (int lane = 0; lane < Span::kWidth; ++lane) sums.at[lane] += values.at[lane];
         }
       }
@@ -152,8 +162,8 @@ struct SpreadSegments {
     values_t<Span, Real> values{};
     values_t<Span, int> winning_rows{};
     if (segment >= 0) {
-      values = load_span<Real>(span, dy, segment);
-      if (winners.data != nullptr) winning_rows = span.template load<int>(winners, segment);
+      load_span<Real>(values, span, dy, segment);
+      if (winners.data != nullptr) assign(winning_rows, span.template load<int>(winners, segment));
       if (divides) {
         const Range range = segments[segment];
         for (Real& value : values.at) value /= static_cast<Real>(range.end - range.begin);

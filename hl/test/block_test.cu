@@ -180,6 +180,18 @@ TEST_P(Blocks, ARecordingKeepsTheList) {
   EXPECT_THAT(b.values().to_host(), ElementsAre(5, 6, 7, 8, 9));
 }
 
+TEST_P(Blocks, MayLieSideBySideInOneMatrix) {
+  const TestMatrix<float> dense(device(), {4, 4}, [](int i, int j) { return 4 * i + j; });
+  TestMatrix<float> bands(device(), {2, 4});
+  hl_view blocks[] = {detail::block_of(c(bands), 0, 2, 2, 2),
+                      detail::block_of(c(bands), 0, 0, 2, 2)};
+  HL_ASSERT_OK(hl_blocks_from_dense(ctx(), blocks, 2, c(dense)));
+  EXPECT_TRUE(
+      bands.is([&](int i, int j) { return j < 2 ? dense(i + 2, j + 2) : dense(i, j - 2); }));
+  blocks[0] = detail::block_of(c(bands), 0, 1, 2, 2);
+  EXPECT_TRUE(refused(hl_blocks_from_dense(ctx(), blocks, 2, c(dense)), "overlaps blocks[0]"));
+}
+
 TEST_P(Blocks, BadCallsAreNamedAndWriteNothing) {
   TestMatrix<float> out(device(), {2, 2}, [](int, int) { return 7; });
   const TestMatrix<float> a(device(), {2, 2});

@@ -112,7 +112,8 @@ TEST_P(ElementLists, ABadPositionIsNamed) {
     const TestMatrix<int> at(device(), {2, 2}, [&](int k, int side) {
       return k == 1 && side == bad.first ? bad.second : 2;
     });
-    const std::string ending = detail::text("that the matrix lacks: ", bad.second, " at place 1");
+    const std::string ending = detail::text(bad.first == 0 ? "row" : "column",
+                                            " that the matrix lacks: ", bad.second, " at place 1");
     EXPECT_TRUE(reported(ctx(), hl_lookup(ctx(), c(list), c(x), c(at)), ending));
     EXPECT_TRUE(reported(ctx(), hl_add_elements(ctx(), c(x), c(at), c(list), 1), ending));
     EXPECT_TRUE(reported(ctx(), hl_log_likelihood(ctx(), c(one), c(x), c(at), c(list)), ending));

@@ -72,6 +72,13 @@ TEST_P(ColumnGroups, ExtremeValuesAndPowers) {
     HL_ASSERT_OK(hl_group_pnorm(ctx(), c(y), c(x), p));
     EXPECT_TRUE(y.is_row({0x1p100, 0, kInf, kNan, 0x1p-100})) << p;
   }
+  const auto edges = row_of<float>(device(), {3e-24, 4e-24, -kInf, 1});
+  const auto ones = row_of<float>(device(), {1, 1});
+  TestMatrix<float> dx(device(), {1, 4});
+  HL_ASSERT_OK(hl_group_pnorm_backward(ctx(), c(dx), c(ones), c(edges), 2));
+  EXPECT_TRUE(dx.is_row({0, 0, -1, 0}));
+  HL_ASSERT_OK(hl_group_pnorm_backward(ctx(), c(dx), c(ones), c(edges), kInf));
+  EXPECT_TRUE(dx.is_row({0, 1, -1, 0}));
   const hl_view nothing{nullptr, 1, 0, 0, HL_F32};
   HL_ASSERT_OK(hl_group_pnorm(ctx(), c(y), nothing, 3));
   EXPECT_TRUE(y.is_all(0));

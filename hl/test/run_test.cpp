@@ -50,7 +50,7 @@ TEST_P(Runs, RangesOfRowsAndOfColumnsMayOverlap) {
       const int longest = trial % 2 == 0 ? shape.rows : 40;
       int begin = 0;
       const TestMatrix<int> ranges(device(), random.layout(count, 2), [&](int k, int side) {
-        if (side == 0) return begin = k == 0 ? 0 : random.between(0, shape.rows);
+        if (side == 0) return begin = k == 0 && trial % 4 == 0 ? 0 : random.between(0, shape.rows);
         return std::min(begin + (k == 0 ? longest : random.between(0, longest)), shape.rows);
       });
       const auto x = whole_numbers<T>(device(), layout_of(random, shape.rows, shape.cols), random);

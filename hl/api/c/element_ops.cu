@@ -7,13 +7,25 @@ namespace {
 
 using detail::element_of;
 
-constexpr const char* kBadPosition = "positions holds a row or a column that the matrix lacks";
+struct BadPositions {
+  explicit BadPositions(const OpCall& call)
+      : rows(call, "positions holds a row that the matrix lacks"),
+        cols(call, "positions holds a column that the matrix lacks") {}
+
+  void finish() const {
+    rows.finish();
+    cols.finish();
+  }
+
+  BadValues rows;
+  BadValues cols;
+};
 
 // Gives each listed element's offset in a matrix, or -1 for a bad position.
 struct Offsets {
-  Offsets(const BadValues& bad, const Pairs& positions, const hl_view& matrix)
-      : rows(bad.indices(positions.first, 0, matrix.rows)),
-        cols(bad.indices(positions.second, 0, matrix.cols)),
+  Offsets(const BadPositions& bad, const Pairs& positions, const hl_view& matrix)
+      : rows(bad.rows.indices(positions.first, 0, matrix.rows)),
+        cols(bad.cols.indices(positions.second, 0, matrix.cols)),
         ld(matrix.ld) {}
 
   HL_HOST_DEVICE int64_t operator()(int64_t place) const {
@@ -47,7 +59,7 @@ void lookup(OpCall& call) {
   const hl_view out = column_at(call, kOut, positions.first.size);
   call.further_bytes = call.arguments[kOut].bytes() - call.arguments[kX].bytes();
   if (out.rows == 0) return;
-  const BadValues bad(call, kBadPosition);
+  const BadPositions bad(call);
   detail::with_word_type(x.dtype, [&](auto word) {
     using Word = decltype(word);
     run_for_each_index(call, out.rows,
@@ -79,7 +91,7 @@ void add_elements(OpCall& call, double alpha) {
   const Elements elements(call);
   call.further_bytes = 2 * call.arguments[2].bytes() - call.arguments[0].bytes();
   if (elements.weights.rows == 0) return;
-  const BadValues bad(call, kBadPosition);
+  const BadPositions bad(call);
   add_at(call, *call.views[0], {bad, elements.positions, *call.views[0]}, elements.weights, alpha);
   bad.finish();
 }
@@ -119,7 +131,7 @@ void with_terms(OpCall& call, bool backward, Use use) {
   const int64_t count = elements.weights.rows;
   call.further_bytes = call.arguments[scalar + 3].bytes() - call.arguments[scalar + 1].bytes();
 
-  const BadValues bad(call, kBadPosition);
+  const BadPositions bad(call);
   const detail::Temporary memory(call.function, call.context, count * detail::size_of(real));
   detail::with_floating_type(p.dtype, [&](auto element) {
     using T = decltype(element);
@@ -139,7 +151,7 @@ void with_terms(OpCall& call, bool backward, Use use) {
 
 void log_likelihood(OpCall& call) {
   with_terms(call, false,
-             [&](const hl_view& terms, const BadValues& /*bad*/, const Elements& /*elements*/) {
+             [&](const hl_view& terms, const BadPositions& /*bad*/, const Elements& /*elements*/) {
                detail::check(hl_all_sum(&call.context, *call.views[0], terms));
              });
 }
@@ -148,10 +160,11 @@ void log_likelihood_backward(OpCall& call) {
   const hl_view& dp = *call.views[0];
   call.check_dtype_or_float(call.floating_dtype({2}), 0);
   check_shape(call.function, call.arguments[2], dp.rows, dp.cols);
-  with_terms(call, true, [&](const hl_view& terms, const BadValues& bad, const Elements& elements) {
-    detail::check(hl_fill(&call.context, dp, 0));
-    if (terms.rows > 0) add_at(call, dp, {bad, elements.positions, dp}, terms, 1);
-  });
+  with_terms(call, true,
+             [&](const hl_view& terms, const BadPositions& bad, const Elements& elements) {
+               detail::check(hl_fill(&call.context, dp, 0));
+               if (terms.rows > 0) add_at(call, dp, {bad, elements.positions, dp}, terms, 1);
+             });
 }
 
 }  // namespace

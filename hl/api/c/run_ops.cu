@@ -61,19 +61,27 @@ void scatter_add_rows(OpCall& call, double alpha) {
   bad.finish();
 }
 
+HL_HOST_DEVICE void keep_most(int* most, int value) {
+#ifdef __CUDA_ARCH__
+  if (value > *most) atomicMax(most, value);
+#else
+  int seen = __atomic_load_n(most, __ATOMIC_RELAXED);
+  while (value > seen && !__atomic_compare_exchange_n(most, &seen, value, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
 // Reads each range, which reports a bad one.
-struct FindLongRun {
+struct FindLongRuns {
   detail::Ranges ranges;
-  int* found;  // May be null.
+  int* reach;  // As Runs::long_reach, or null.
 
   HL_HOST_DEVICE void operator()(int64_t place) const {
     const detail::Range range = ranges[place];
-    if (found == nullptr || range.end - range.begin < detail::kLongRun) return;
-#ifdef __CUDA_ARCH__
-    *found = 1;
-#else
-    __atomic_store_n(found, 1, __ATOMIC_RELAXED);
-#endif
+    if (reach == nullptr || range.end - range.begin < detail::kLongRun) return;
+    keep_most(reach, static_cast<int>(ranges.limit - range.begin));
+    keep_most(reach + 1, range.end);
   }
 };
 
@@ -90,14 +98,14 @@ void sum_ranges(const OpCall& call, Axis along) {
   const BadValues bad(call, "ranges holds a value that is outside x, or an end before its start");
   const int64_t length = reachable(of_rows ? x.rows : x.cols);
   const detail::Ranges ranges = bad.ranges(pairs, length);
-  const detail::Temporary flag(call.function, call.context,
-                               length >= detail::kLongRun ? sizeof(int) : 0);
-  auto* any_long = reinterpret_cast<int*>(flag.data());
-  if (any_long != nullptr) {
-    detail::check(hl_fill(&call.context, {any_long, 1, 1, 1, HL_I32}, 0));
-    run_for_each_index(call, ranges.ends.size, FindLongRun{ranges, any_long});
+  const detail::Temporary memory(call.function, call.context,
+                                 length >= detail::kLongRun ? 2 * sizeof(int) : 0);
+  auto* long_reach = reinterpret_cast<int*>(memory.data());
+  if (long_reach != nullptr) {
+    detail::check(hl_fill(&call.context, {long_reach, 1, 2, 2, HL_I32}, 0));
+    run_for_each_index(call, ranges.ends.size, FindLongRuns{ranges, long_reach});
   }
-  reduce_runs(call, out, x, {length, ranges, any_long, nullptr, nullptr, 0}, ranges.ends.size,
+  reduce_runs(call, out, x, {length, ranges, long_reach, nullptr, nullptr, 0}, ranges.ends.size,
               RunResult::sum, 1, along);
   bad.finish();
 }
@@ -138,7 +146,7 @@ void spread_segments(const OpCall& call, RunResult result) {
   if (of_max) {
     reduce_runs(call, winners, *call.views[2], runs, dy.rows, RunResult::argmax);
   } else if (dy.rows > 0) {
-    run_for_each_index(call, dy.rows, FindLongRun{runs.ranges, nullptr});
+    run_for_each_index(call, dy.rows, FindLongRuns{runs.ranges, nullptr});
   }
   if (dx.rows > 0) {
     const int64_t rows_an_item = std::clamp<int64_t>(dx.rows * dx.cols >> 20, 1, 16);

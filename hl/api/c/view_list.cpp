@@ -8,6 +8,30 @@ namespace hl::api {
 
 using detail::Argument;
 
+namespace {
+
+using Numbered = std::vector<std::pair<Argument, int>>;
+
+// Whether they are blocks of one matrix that share no column. They are in order of address.
+bool in_separate_columns(const Numbered& all) {
+  const auto tall =
+      std::find_if(all.begin(), all.end(), [](const auto& one) { return one.first.rows > 1; });
+  if (tall == all.end()) return false;
+  const int64_t pitch = tall->first.ld * tall->first.element_size;
+  std::vector<std::pair<int64_t, int64_t>> columns;
+  for (const auto& [matrix, number] : all) {
+    if (matrix.rows > 1 && matrix.ld * matrix.element_size != pitch) return false;
+    const int64_t first = (matrix.begin() - all[0].first.begin()) % pitch;
+    columns.emplace_back(first, first + matrix.cols * matrix.element_size);
+  }
+  std::sort(columns.begin(), columns.end());
+  const auto meet = [](const auto& a, const auto& b) { return a.second > b.first; };
+  return columns.back().second <= pitch &&
+         std::adjacent_find(columns.begin(), columns.end(), meet) == columns.end();
+}
+
+}  // namespace
+
 ViewList::ViewList(OpCall& call, const char* name, const hl_view* views, int count, bool written)
     : function_(call.function), name_(name) {
   call.check_scalar("count", count, count >= 0, "0 or more");
@@ -38,13 +62,14 @@ ViewList::Named::Named(const ViewList& list, int index)
 
 // In order of address, a matrix can meet only those that start before its end.
 void ViewList::check_all_apart() const {
-  std::vector<std::pair<Argument, int>> all;
+  Numbered all;
   all.reserve(views_.size());
   for (int i = 0; i < static_cast<int>(views_.size()); ++i) {
     if (!argument(i).empty()) all.emplace_back(argument(i), i);
   }
   std::stable_sort(all.begin(), all.end(),
                    [](const auto& a, const auto& b) { return a.first.begin() < b.first.begin(); });
+  if (in_separate_columns(all)) return;
   for (auto one = all.begin(); one != all.end(); ++one) {
     for (auto next = one + 1; next != all.end() && next->first.begin() < one->first.end(); ++next) {
       if (!overlap(one->first, next->first)) continue;
