@@ -12,7 +12,7 @@ namespace {
 using detail::element_of;
 
 struct Adjacent {
-  static constexpr int gap = 1;  // NOLINT(readability-identifier-naming): as in other spans.
+  static constexpr int gap = 1;
 
   template <class Load, class Use>
   static HL_INLINE void for_each_row(int begin, int end, Load load, Use use) {
@@ -59,7 +59,7 @@ template <class Set>
 struct Wide : Adjacent {
   static constexpr int kBlocks = 4;
   static constexpr int kWidth = kBlocks * kLanes;
-  static constexpr int count = kWidth;  // NOLINT(readability-identifier-naming): as in other spans.
+  static constexpr int count = kWidth;
   template <class T>
   struct alignas(Lanes<T>) Of {
     T at[kWidth];

@@ -211,7 +211,7 @@ template <class Set, class T>
 HL_INLINE void load(const T* from, Lanes<compute_t<T>>& to) {
   if constexpr (std::is_same_v<T, bfloat16>) {
     Lanes<uint32_t> bits;
-    Set::widen(&from->bits, bits);
+    Set::widen(reinterpret_cast<const uint16_t*>(from), bits);
     HL_SIMD_LOOP
     for (int i = 0; i < kLanes; ++i) to.at[i] = detail::bit_cast<float>(bits.at[i] << 16);
   } else if constexpr (std::is_same_v<T, half>) {
@@ -242,7 +242,7 @@ HL_INLINE void store(const Lanes<compute_t<T>>& from, T* to) {
     Lanes<uint32_t> bits;
     HL_SIMD_LOOP
     for (int i = 0; i < kLanes; ++i) bits.at[i] = bfloat16::narrow(from.at[i]);
-    Set::narrow(bits, &to->bits);
+    Set::narrow(bits, reinterpret_cast<uint16_t*>(to));
   } else if constexpr (std::is_same_v<T, half>) {
     Set::narrow(from, to);
   } else if constexpr (is_element_v<T>) {

@@ -40,8 +40,8 @@ struct QuadSpan {
 
 // Every one is whole and aligned.
 struct Packed : QuadSpan {
-  static constexpr int count = kQuad;  // NOLINT(readability-identifier-naming): as in other spans.
-  static constexpr int gap = 1;        // NOLINT(readability-identifier-naming)
+  static constexpr int count = kQuad;
+  static constexpr int gap = 1;
   int64_t col;
 
   template <class T>

@@ -150,7 +150,7 @@ cublasStatus_t queue_grouped(hl_context& context, Grouped grouped, cublasHandle_
        {&ProductLayout::b, &ProductLayout::a, &ProductLayout::c}) {
     for (const ProductLayout& p : products) addresses.push_back((p.*view).data);
   }
-  const Uploaded table(products[0].function, context, addresses.data(),
+  const Uploaded table(products[0].function, context, static_cast<const void*>(addresses.data()),
                        addresses.size() * sizeof(void*));
   T* const* matrices = reinterpret_cast<T**>(table.data());
   const size_t count = products.size();

@@ -86,8 +86,10 @@ void run(const char* function, const hl_group& group, const Signature& request) 
     packed.emplace(group.context, x, adds ? hl::detail::compute_dtype(x.dtype) : x.dtype);
     return request;
   });
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): agree() has made both, or thrown.
   if (packed->count() > 0) exchange(function, group, request, *packed);
   call->finish([&] { return [=] { run(function, group, request); }; });
+  // NOLINTEND(bugprone-unchecked-optional-access)
 }
 
 }  // namespace

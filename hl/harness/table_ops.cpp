@@ -236,7 +236,8 @@ std::vector<int> indices_for(const ViewFacts& facts, Sizes sizes, uint32_t seed)
       facts.extent == Extent::pair_per_segment || facts.extent == Extent::pair_per_group;
   const auto value_at = [&](int64_t i) -> int64_t {
     const auto bound = [&](int64_t limit) {
-      return in_pairs ? (i + 1) / 2 * limit / shape.rows : i * limit / (count - 1);
+      return in_pairs ? (i + 1) / 2 * limit / shape.rows
+                      : i * limit / std::max<int64_t>(count - 1, 1);
     };
     switch (facts.holds) {
       case Holds::rows:

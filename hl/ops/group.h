@@ -49,7 +49,7 @@ struct PNormBackward {
   HL_HOST_DEVICE void operator()(T& dx, T dy, T x, T norm) const {
     T slope = hl::abs(x) == norm ? T{1} : hl::abs(x) / norm;
     if constexpr (!Euclidean) slope = hl::pow(slope, static_cast<T>(p - 1));
-    dx = (x == 0) | (norm == 0) ? T{0} : dy * (x < 0 ? -slope : slope);
+    dx = ((x == 0) | (norm == 0)) ? T{0} : dy * (x < 0 ? -slope : slope);
   }
 };
 

@@ -51,7 +51,8 @@ class Call {
     std::vector<double> scalars = scalars_;
     for (size_t i = 0; i < scalars.size(); ++i) {
       if (op_.scalars[i] == "step") scalars[i] += round;
-      if (op_.scalars[i] == "offset") scalars[i] += round * kSizes.rows * kSizes.cols;
+      if (op_.scalars[i] == "offset")
+        scalars[i] += static_cast<double>(round * kSizes.rows * kSizes.cols);
     }
     call(op_, via, device_, views_.data(), scalars);
   }
@@ -82,7 +83,7 @@ TEST_P(Recordings, EveryOpReplaysOnNewInputsWithTheSameBits) {
     for (int round = 0; round < 3; ++round) {
       for (Call* call : {&plain, &recorded}) call->fill(round == 0 ? 0 : op.outputs, round);
       plain.run(Via::c, round);
-      if (round == 0) {
+      if (!recording) {
         recording.emplace(device,
                           [&] { recorded.run(random.one_in(2) ? Via::c : Via::classes, 0); });
       } else {

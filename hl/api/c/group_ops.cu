@@ -18,46 +18,55 @@ struct Grouped {
 };
 
 // The views are y and x, or dx, dy and x. Calls body() on as many rows as the engines take.
-template <class Body>
+template <int Count, class Body>
 void in_groups(const OpCall& call, Body body) {
-  const int last = call.count - 1;
-  const int narrow = last - 1;
-  const hl_view& x = *call.views[last];
-  const int64_t groups = call.views[narrow]->cols;
-  if (call.count == 2) {
-    call.check_dtype_or_float(call.floating_dtype({last}), 0);
+  constexpr int kX = Count - 1;
+  constexpr int kNarrow = kX - 1;
+  const hl_view& x = *call.views[kX];
+  const int64_t groups = call.views[kNarrow]->cols;
+  if (Count == 2) {
+    call.check_dtype_or_float(call.floating_dtype({kX}), 0);
   } else {
-    call.floating_dtype({last, 0, narrow});
+    call.floating_dtype({kX, 0, kNarrow});
     check_shape(call.function, call.arguments[0], x.rows, x.cols);
   }
-  check_shape(call.function, call.arguments[narrow], x.rows, groups);
-  if (x.cols > INT32_MAX) fail_side_too_long(call.function, call.arguments[last]);
-  if (groups > INT32_MAX) fail_side_too_long(call.function, call.arguments[narrow]);
+  check_shape(call.function, call.arguments[kNarrow], x.rows, groups);
+  if (x.cols > INT32_MAX) fail_side_too_long(call.function, call.arguments[kX]);
+  if (groups > INT32_MAX) fail_side_too_long(call.function, call.arguments[kNarrow]);
   if (groups > 0 ? x.cols % groups != 0 : x.cols > 0) {
     detail::fail(call.function, detail::text("x.cols is ", x.cols, ", which is no multiple of ",
-                                             call.arguments[narrow].names->cols, ", ", groups));
+                                             call.arguments[kNarrow].names->cols, ", ", groups));
   }
   if (call.arguments[0].empty()) return;
 
   for (int64_t first = 0; first < x.rows; first += INT32_MAX / groups) {
     const int64_t rows = std::min(INT32_MAX / groups, x.rows - first);
-    std::optional<Packed> packed[3];
-    hl_view views[3];
-    for (int i = 0; i < call.count; ++i) {
-      const hl_view& whole = *call.views[i];
-      packed[i].emplace(&call.context, detail::block_of(whole, first, 0, rows, whole.cols),
-                        whole.dtype);
-      if (i > 0) packed[i]->fill();
-      const int64_t size = whole.cols / groups;
-      views[i] = {packed[i]->view().data, rows * groups, size, size, whole.dtype};
+    const auto packed = [&](int position) {
+      const hl_view& whole = *call.views[position];
+      return Packed(&call.context, detail::block_of(whole, first, 0, rows, whole.cols),
+                    whole.dtype);
+    };
+    const auto grouped = [&](const Packed& matrix) {
+      const int64_t size = matrix.view().cols / groups;
+      return hl_view{matrix.view().data, rows * groups, size, size, matrix.view().dtype};
+    };
+    const Packed out = packed(0);
+    const Packed input = packed(kX);
+    input.fill();
+    if constexpr (Count == 2) {
+      body(Grouped{grouped(out), {}, grouped(input)});
+    } else {
+      const Packed dy = packed(1);
+      dy.fill();
+      body(Grouped{grouped(out), grouped(dy), grouped(input)});
     }
-    body(Grouped{views[0], views[1], views[last]});
-    packed[0]->write_back();
+    out.write_back();
   }
 }
 
 void group_max(const OpCall& call) {
-  in_groups(call, [&](const Grouped& each) { check(hl_row_max(&call.context, each.out, each.x)); });
+  in_groups<2>(call,
+               [&](const Grouped& each) { check(hl_row_max(&call.context, each.out, each.x)); });
 }
 
 void row_pnorm(const OpCall& call, const hl_view& out, const hl_view& x, double p) {
@@ -70,7 +79,7 @@ void row_pnorm(const OpCall& call, const hl_view& out, const hl_view& x, double 
 
 void group_pnorm(const OpCall& call, double p) {
   call.check_scalar("p", p, p > 0, "above 0");
-  in_groups(call, [&](const Grouped& each) { row_pnorm(call, each.out, each.x, p); });
+  in_groups<2>(call, [&](const Grouped& each) { row_pnorm(call, each.out, each.x, p); });
 }
 
 // dx = op(dy, a, b), where a and b are stored as A<T> and B<T>.
@@ -97,7 +106,7 @@ struct Count {
 };
 
 void group_max_backward(const OpCall& call) {
-  in_groups(call, [&](const Grouped& each) {
+  in_groups<3>(call, [&](const Grouped& each) {
     const int64_t size = each.x.cols;
     const detail::Temporary memory(call.function, call.context, (each.x.rows + size) * sizeof(int));
     auto* places = reinterpret_cast<int*>(memory.data());
@@ -110,7 +119,7 @@ void group_max_backward(const OpCall& call) {
 
 void group_pnorm_backward(const OpCall& call, double p) {
   call.check_scalar("p", p, p > 0, "above 0");
-  in_groups(call, [&](const Grouped& each) {
+  in_groups<3>(call, [&](const Grouped& each) {
     const hl_dtype real = detail::compute_dtype(each.x.dtype);
     const detail::Temporary memory(call.function, call.context,
                                    each.x.rows * detail::size_of(real));

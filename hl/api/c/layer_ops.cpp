@@ -12,14 +12,15 @@ using detail::Argument;
 using detail::check;
 
 // Both passes' views end with x, weights and bias. Checks those three, and gives their type.
-hl_dtype check_inputs(const OpCall& call, const hl_activation& f) {
+template <int Count, int Outputs>
+hl_dtype check_inputs(const OpCallOf<Count, Outputs>& call, const hl_activation& f) {
   call.check_activation(f);
-  const hl_dtype dtype = call.floating_dtype({call.count - 3, call.count - 2, call.count - 1});
-  for (int i = 0; i < call.count; ++i) check_for_blas(call.function, call.arguments[i]);
-  const Argument& x = call.arguments[call.count - 3];
-  const Argument& weights = call.arguments[call.count - 2];
+  const hl_dtype dtype = call.floating_dtype({Count - 3, Count - 2, Count - 1});
+  for (int i = 0; i < Count; ++i) check_for_blas(call.function, call.arguments[i]);
+  const Argument& x = call.arguments[Count - 3];
+  const Argument& weights = call.arguments[Count - 2];
   check_shape(call.function, weights, weights.rows, x.cols);
-  check_shape(call.function, call.arguments[call.count - 1], 1, weights.rows);
+  check_shape(call.function, call.arguments[Count - 1], 1, weights.rows);
   return dtype;
 }
 

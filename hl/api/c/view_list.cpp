@@ -67,8 +67,9 @@ void ViewList::check_all_apart() const {
   for (int i = 0; i < static_cast<int>(views_.size()); ++i) {
     if (!argument(i).empty()) all.emplace_back(argument(i), i);
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](const auto& a, const auto& b) { return a.first.begin() < b.first.begin(); });
+  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.first.begin(), a.second) < std::pair(b.first.begin(), b.second);
+  });
   if (in_separate_columns(all)) return;
   for (auto one = all.begin(); one != all.end(); ++one) {
     for (auto next = one + 1; next != all.end() && next->first.begin() < one->first.end(); ++next) {

@@ -13,18 +13,22 @@ double time_eigen(harness::Device& device, Matrix<T>& y, const SymdiagMatrix<T>&
   const Matrix<T> blocks = full_blocks(a);
   if (blocks.size() > INT32_MAX) throw Error("the matrix has too many values for Eigen's indices");
   const int* row_map = a.row_map().data();
-  Eigen::SparseMatrix<T, Eigen::RowMajor> matrix(y.size(), x.size());
-  matrix.reserve(blocks.size());
+  std::vector<int> starts = {0};
+  std::vector<int> columns;
+  std::vector<T> values;
+  columns.reserve(blocks.size());
+  values.reserve(blocks.size());
   for (int64_t row = 0; row < y.size(); ++row) {
-    matrix.startVec(row);
     for (int64_t e = row_map[row / n]; e < row_map[row / n + 1]; ++e) {
       for (int j = 0; j < n; ++j) {
-        matrix.insertBack(row, a.columns().data()[e] * n + j) =
-            blocks.data()[(e * n + row % n) * n + j];
+        columns.push_back(a.columns().data()[e] * n + j);
+        values.push_back(blocks.data()[(e * n + row % n) * n + j]);
       }
     }
+    starts.push_back(static_cast<int>(values.size()));
   }
-  matrix.finalize();
+  const Eigen::Map<Eigen::SparseMatrix<T, Eigen::RowMajor>> matrix(
+      y.size(), x.size(), blocks.size(), starts.data(), columns.data(), values.data());
   Eigen::setNbThreads(cpu::threads());
   Eigen::Map<Eigen::VectorX<T>> out(y.data(), y.size());
   const Eigen::Map<const Eigen::VectorX<T>> in(x.data(), x.size());

@@ -45,7 +45,7 @@ double time_cusparse(harness::Device& device, Matrix<T>& y, const SymdiagMatrix<
   require(cusparseCreate(&handle));
   require(cusparseSetStream(handle, a.device().stream()));
   require(cusparseCreateMatDescr(&general));
-  const auto bsrmv = std::get<sizeof(T) / 8>(std::pair(cusparseSbsrmv, cusparseDbsrmv));
+  const auto bsrmv = std::get<sizeof(T) / 8>(std::pair(&cusparseSbsrmv, &cusparseDbsrmv));
   cusparseConstDnVecDescr_t in = nullptr;
   cusparseDnVecDescr_t out = nullptr;
   require(cusparseCreateConstDnVec(&in, x.size(), x.data(), type));

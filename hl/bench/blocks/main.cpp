@@ -32,7 +32,7 @@ void time_stencils(harness::Device& device, const std::vector<int>& sides) {
   auto* time_peer = time_eigen<T>;
   auto* time_read = time_cpu_read;
 #ifdef HL_WITH_CUDA
-  if (on_gpu) std::tie(time_peer, time_read) = std::pair(time_cusparse<T>, time_gpu_read);
+  if (on_gpu) std::tie(time_peer, time_read) = std::pair(&time_cusparse<T>, &time_gpu_read);
 #endif
   std::printf("\n%-8s %9s %10s %9s %10s %8s %10s\n", detail::name_of(dtype_of<T>), "nodes", "us",
               "GB/s", "read GB/s", "share", on_gpu ? "cuSPARSE" : "Eigen");

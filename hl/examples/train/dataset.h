@@ -42,7 +42,8 @@ struct Dataset {
     const std::vector<double> keys = drawn.to_host();
     std::vector<int> order(keys.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return keys[a] < keys[b]; });
+    std::sort(order.begin(), order.end(),
+              [&](int a, int b) { return std::pair(keys[a], a) < std::pair(keys[b], b); });
     return hl::Vector<int>(order, labels.device());
   }
 
