@@ -152,7 +152,7 @@ HL_HOST_DEVICE constexpr int symdiag_blocks_in_flight(int diagonals, int element
   if (diagonals == 4) return wide ? 5 : 7;
   return (diagonals == 6 ? 5 : 3) - (wide ? 1 : 0);
 }
-constexpr int symdiag_threads(int diagonals) { return diagonals < 8 ? 128 : 256; }
+HL_HOST_DEVICE constexpr int symdiag_threads(int diagonals) { return diagonals < 8 ? 128 : 256; }
 /// With fewer waves of threads than this, several thread blocks share a row's diagonals.
 inline constexpr int64_t kSymdiagWaves = 16;
 
@@ -166,7 +166,9 @@ inline constexpr uint64_t kLeastGroupedProducts = 3;
 
 /// Past this many steps for each multiprocessor, cuBLAS is faster. A step is a slice of a tile's
 /// depth, or its sum. cuBLAS has a quicker way with a single row.
-constexpr int64_t most_small_product_steps(bool one_row) { return one_row ? 12 : 28; }
+HL_HOST_DEVICE constexpr int64_t most_small_product_steps(bool one_row) {
+  return one_row ? 12 : 28;
+}
 
 // Transposes
 
