@@ -67,3 +67,14 @@ function(hl_dual_sources target)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
   endif()
 endfunction()
+
+# Builds the text of files into the target, as hl::detail::<name>(). Paths are from the project's root.
+function(hl_embed target name)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+  set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE files)
+  add_custom_command(OUTPUT "${output}" DEPENDS ${files} "${script}" VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${output}" "-DNAME=${name}" "-DROOT=${PROJECT_SOURCE_DIR}"
+            "-DFILES=${ARGN}" -P "${script}")
+  target_sources(${target} PRIVATE "${output}")
+endfunction()

@@ -1,4 +1,5 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(hwy 1.0 REQUIRED CONFIG)
 find_path(HL_RANDOM123_INCLUDE_DIR Random123/philox.h DOC "Debian's librandom123-dev" REQUIRED)
 find_path(HL_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "Debian's libdlpack-dev" REQUIRED)
 set(HL_CBLAS_LIBRARY libopenblas.so.0 CACHE STRING "The CBLAS library to load on first use")
@@ -32,6 +33,7 @@ hl_dual_sources(hl
   api/c/symdiag_ops.cu)
 target_sources(hl PRIVATE
   api/c/activation_names.cpp
+  api/c/array_ops.cpp
   api/c/block_ops.cpp
   api/c/contexts.cpp
   api/c/dlpack.cpp
@@ -42,9 +44,11 @@ target_sources(hl PRIVATE
   api/c/layer_ops.cpp
   api/c/memory.cpp
   api/c/op_call.cpp
+  api/c/opencl.cpp
   api/c/recordings.cpp
   api/c/status.cpp
   api/c/streams.cpp
+  api/c/text_functors.cpp
   api/c/view_list.cpp
   api/classes/block_matrix.cpp
   api/classes/device.cpp
@@ -53,9 +57,11 @@ target_sources(hl PRIVATE
   api/classes/recording.cpp
   api/classes/storage.cpp
   api/classes/symdiag_matrix.cpp
+  api/classes/text_functor.cpp
   core/bias_layout.cpp
   core/messages.cpp
   core/overlap.cpp
+  core/piece.cpp
   core/product_layout.cpp
   core/row_map_layout.cpp
   cpu/apply.cpp
@@ -71,6 +77,8 @@ target_sources(hl PRIVATE
   cpu/row_map_stage.cpp
   cpu/row_map_tiles.cpp
   cpu/row_reduce.cpp
+  cpu/row_scan.cpp
+  cpu/row_sort.cpp
   cpu/sort.cpp
   cpu/stage.cpp
   cpu/symdiag.cpp
@@ -81,11 +89,15 @@ target_sources(hl PRIVATE
   cuda/reduce.cpp
   cuda/row_map_plan.cpp
   cuda/row_map_split.cpp
+  ops/functor_text.cpp
+  ops/text_call.cpp
+  ops/text_source.cpp
+  runtime/block_pool.cpp
   runtime/cgroup.cpp
+  runtime/code_cache.cpp
   runtime/context.cpp
   runtime/cpu_backend.cpp
   runtime/fork_safe_mutex.cpp
-  runtime/host_pool.cpp
   runtime/isa.cpp
   runtime/memory.cpp
   runtime/parallel.cpp
@@ -97,10 +109,11 @@ target_sources(hl PRIVATE
   runtime/threads.cpp)
 hl_shared_library(hl)
 hl_host_options(hl PRIVATE -fno-semantic-interposition -fno-plt)
-set_property(SOURCE api/c/status.cpp PROPERTY COMPILE_DEFINITIONS HL_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE api/c/status.cpp runtime/code_cache.cpp
+  PROPERTY COMPILE_DEFINITIONS HL_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE cpu/blas.cpp PROPERTY COMPILE_DEFINITIONS HL_CBLAS_LIBRARY="${HL_CBLAS_LIBRARY}")
 target_include_directories(hl SYSTEM PRIVATE "${HL_RANDOM123_INCLUDE_DIR}" "${HL_DLPACK_INCLUDE_DIR}")
-target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(hl PRIVATE OpenMP::OpenMP_CXX hwy::hwy_contrib ${CMAKE_DL_LIBS})
 # libhl stays loaded: its threads and thread-local objects would outlive a dlclose().
 target_link_options(hl PRIVATE LINKER:-z,nodelete)
 
@@ -109,12 +122,17 @@ if(HL_WITH_CUDA)
     cuda/copy_list.cu
     cuda/each_span.cu
     cuda/gather.cu
+    cuda/nvrtc.cpp
     cuda/product.cpp
     cuda/random.cu
     cuda/row_map.cu
+    cuda/row_scan.cu
+    cuda/row_sort.cu
     cuda/small_product.cu
     cuda/sort.cu
     cuda/symdiag.cu
+    cuda/text_engine.cpp
+    cuda/text_program.cpp
     cuda/top_k.cu
     cuda/transpose.cu
     cuda/upload.cu
@@ -125,8 +143,32 @@ if(HL_WITH_CUDA)
     runtime/gpu_driver.cpp
     runtime/gpu_pools.cpp
     runtime/gpu_workspace.cpp)
+  hl_embed(hl embedded_cuda_files
+    hl/core/choice.h
+    hl/core/config.h
+    hl/core/divisor.h
+    hl/core/element.h
+    hl/core/libm.h
+    hl/core/math.h
+    hl/core/math_float.h
+    hl/core/role.h
+    hl/core/traits.h
+    hl/cuda/apply_kernel.cuh
+    hl/cuda/column_reduce_kernel.cuh
+    hl/cuda/kernel_args.h
+    hl/cuda/operand_pack.cuh
+    hl/cuda/overlap.cuh
+    hl/cuda/pack.cuh
+    hl/cuda/reduce_steps.cuh
+    hl/cuda/row_reduce_kernel.cuh
+    hl/cuda/text_prelude.cuh
+    hl/cuda/text_std.cuh
+    hl/cuda/tuning.h
+    hl/cuda/user_code.cuh
+    hl/ops/aggregation.h
+    hl/ops/reduction.h)
   target_compile_definitions(hl PRIVATE HL_WITH_CUDA)
-  set_property(SOURCE cuda/product.cpp
+  set_property(SOURCE cuda/nvrtc.cpp cuda/product.cpp
     PROPERTY COMPILE_DEFINITIONS HL_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
   target_compile_options(hl PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
   # Static, so that libhl loads where there is no CUDA at all.
@@ -134,6 +176,31 @@ if(HL_WITH_CUDA)
   target_link_libraries(hl PRIVATE CUDA::cudart_static)
 else()
   target_sources(hl PRIVATE runtime/gpu_absent.cpp)
+endif()
+
+if(HL_WITH_OPENCL)
+  target_sources(hl PRIVATE
+    opencl/apply.cpp
+    opencl/launch.cpp
+    opencl/reduce.cpp
+    opencl/text_program.cpp
+    runtime/opencl_backend.cpp
+    runtime/opencl_buffers.cpp
+    runtime/opencl_copy.cpp
+    runtime/opencl_device.cpp
+    runtime/opencl_loader.cpp
+    runtime/opencl_queue.cpp)
+  hl_embed(hl embedded_opencl_files
+    hl/core/math_float.h
+    hl/opencl/apply.cl
+    hl/opencl/cpu_math.cl
+    hl/opencl/element.cl
+    hl/opencl/math.cl
+    hl/opencl/prelude.cl
+    hl/opencl/reduce.cl)
+  target_include_directories(hl SYSTEM PRIVATE "${HL_OPENCL_INCLUDE_DIR}")
+else()
+  target_sources(hl PRIVATE opencl/absent.cpp)
 endif()
 
 target_include_directories(hl PUBLIC

@@ -51,8 +51,8 @@ inline constexpr ArgumentNames kViewNames[kMaxOperands] = {
     HL_VIEW(13), HL_VIEW(14), HL_VIEW(15), HL_VIEW(16)};
 #undef HL_VIEW
 
-/// Names the first of `places` that differs from places[0].
-[[noreturn]] HL_API void fail_mixed_places(const char* function, const Place* places);
+/// For views that are not all on the CPU, nor all on a CUDA device.
+[[noreturn]] HL_API void fail_places(const char* function, const Place* places, int count);
 
 /// The problem to report when a functor has changed a guarded operand.
 std::string guard_problem(const ApplyOperand& operand);
@@ -123,28 +123,41 @@ class ApplyChecks {
   ApplyLayout& layout_;
 };
 
-/// Throws hl::Error if the call is refused.
-template <class OpRoles, int... I>
-ApplyLayout lay_out_apply(const char* function, const Argument* arguments,
-                          std::integer_sequence<int, I...> /*positions*/) {
+/// each(step) calls step(i) for each of the `count` operands. Throws hl::Error if the call is
+/// refused.
+template <class RoleOf, class Each>
+ApplyLayout lay_out_apply(const char* function, const Argument* arguments, int count,
+                          bool only_writes, RoleOf role_of, Each each) {
   ApplyLayout layout;
   layout.function = function;
   layout.rows = layout.cols = 1;
-  layout.count = sizeof...(I);
+  layout.count = count;
   layout.primary = -1;
-  layout.only_writes = sizeof...(I) == 1 && OpRoles::only_writes;
+  layout.only_writes = count == 1 && only_writes;
   ApplyChecks checks(arguments, layout);
-  (checks.widen_shape(I), ...);
-  (checks.describe(I, OpRoles::of(I)), ...);
-  (checks.require_output(I), ...);
+  each([&](int i) { checks.widen_shape(i); });
+  each([&](int i) { checks.describe(i, role_of(i)); });
+  each([&](int i) { checks.require_output(i); });
   if (layout.empty()) return layout;
-  const auto check_overlaps = [&](int output) { (checks.check_overlap(output, I), ...); };
-  ((OpRoles::of(I) != Role::input ? check_overlaps(I) : void()), ...);
-  if ((checks.packed_or_scalar(I) && ...)) {
+  each([&](int output) {
+    if (role_of(output) != Role::input) each([&](int i) { checks.check_overlap(output, i); });
+  });
+  bool one_row = true;
+  each([&](int i) { one_row = one_row && checks.packed_or_scalar(i); });
+  if (one_row) {
     layout.cols *= layout.rows;
     layout.rows = 1;
   }
   return layout;
+}
+
+/// The same, for roles that are known when compiling.
+template <class OpRoles, int... I>
+ApplyLayout lay_out_apply(const char* function, const Argument* arguments,
+                          std::integer_sequence<int, I...> /*positions*/) {
+  return lay_out_apply(
+      function, arguments, sizeof...(I), OpRoles::only_writes, [](int i) { return OpRoles::of(i); },
+      [](auto step) { (step(I), ...); });
 }
 
 }  // namespace hl::detail

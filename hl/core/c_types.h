@@ -11,10 +11,11 @@
 typedef enum {
   HL_OK = 0,
   HL_ERROR_ARGUMENT = 1,      /* The call was refused, and nothing was written. */
-  HL_ERROR_UNSUPPORTED = 2,   /* The op lacks that element type, or a library would not load. */
-  HL_ERROR_NO_DEVICE = 3,     /* There is no such GPU, no driver, or no CUDA in this libhl. */
+  HL_ERROR_UNSUPPORTED = 2,   /* The op lacks that type or device, or a library is missing. */
+  HL_ERROR_NO_DEVICE = 3,     /* There is no such device, no driver, or none in this libhl. */
   HL_ERROR_OUT_OF_MEMORY = 4, /* The context goes on working. */
-  HL_ERROR_DEVICE = 5         /* CUDA or one of its libraries failed. */
+  HL_ERROR_DEVICE = 5,        /* CUDA, OpenCL or one of their libraries failed. */
+  HL_ERROR_COMPILE = 6        /* A functor's text did not compile, and nothing was written. */
 } hl_status;
 
 typedef enum { HL_F32 = 0, HL_F64 = 1, HL_F16 = 2, HL_BF16 = 3, HL_I32 = 4 } hl_dtype;
@@ -59,16 +60,17 @@ typedef struct {
 
 typedef struct hl_context hl_context;
 typedef struct hl_event hl_event;
+typedef struct hl_functor hl_functor;
 typedef struct hl_recording hl_recording;
 
 typedef struct {
   char name[16];         /* "cpu", or such as "cuda:0". */
   char description[256]; /* The GPU's model, or the CPU's instruction set. */
-  int gpu;               /* CUDA's number for the GPU; -1 for the CPU. */
+  int gpu;               /* CUDA's number for the GPU; -1 for any other device. */
   int processors;        /* Multiprocessors, or the threads that the context uses. */
-  int capability;        /* The GPU's compute capability, such as 90; 0 for the CPU. */
+  int capability;        /* CUDA's compute capability, such as 90; else 0. */
   size_t total_bytes;
-  size_t free_bytes;
+  size_t free_bytes; /* With OpenCL, what this context has not reserved. */
 } hl_device_info;
 
 typedef enum {
@@ -84,7 +86,7 @@ typedef struct {
   uint64_t allocations;  /* Since the context was created. */
 } hl_memory_stats;
 
-/* `stream` is the context's cudaStream_t, or null on the CPU. allocate() returns null for lack of
+/* `stream` is the context's cudaStream_t, or null without CUDA. allocate() returns null for lack of
  * memory, else a block aligned to 16 bytes or more. Work on `stream` may still use a block when it
  * is released. */
 typedef struct {

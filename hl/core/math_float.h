@@ -1,22 +1,68 @@
 // Float functions whose library versions are too slow to keep up with memory. They have no
 // branches, so they vectorise and cost the same for every argument.
-// scripts/fit_polynomials.py gives the coefficients.
+// scripts/fit_polynomials.py gives the coefficients. OpenCL drivers for the CPU compile this file
+// too, so it keeps to what C++ and OpenCL C share.
 #pragma once
 
+#ifndef __OPENCL_VERSION__
 #include "hl/core/libm.h"
 
 namespace hl::detail {
 
-// Coefficients come lowest power first. Taking them in pairs halves the chain of dependent steps.
-HL_HOST_DEVICE HL_INLINE float polynomial(float /*x*/, float constant) { return constant; }
+// OpenCL's names for the same bits in another type.
+HL_HOST_DEVICE HL_INLINE float as_float(uint32_t bits) { return bit_cast<float>(bits); }
+HL_HOST_DEVICE HL_INLINE uint32_t as_uint(float x) { return bit_cast<uint32_t>(x); }
 
-template <class... Higher>
-HL_HOST_DEVICE HL_INLINE float polynomial(float x, float constant, float linear, Higher... higher) {
-  if constexpr (sizeof...(Higher) == 0) {
-    return linear * x + constant;
-  } else {
-    return polynomial(x, higher...) * (x * x) + (linear * x + constant);
-  }
+/// 2^(rate * x), as if the product had been rounded. The GPU's instruction flushes subnormals,
+/// which the square of its result reaches.
+HL_HOST_DEVICE HL_INLINE float quick_exp2(float x, float rate) {
+#ifdef __CUDA_ARCH__
+  float root;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(0.5F * rate * x));
+  return root * root;
+#else
+  return ::exp2f(rate * x);
+#endif
+}
+
+/// Within 2^-22 near 1, and within 2 ulp elsewhere.
+HL_HOST_DEVICE HL_INLINE float quick_log2(float x) {
+#ifdef __CUDA_ARCH__
+  return __log2f(x);
+#else
+  return ::log2f(x);
+#endif
+}
+
+#endif
+
+// Coefficients come lowest power first. Taking them in pairs halves the chain of dependent steps.
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1) { return c1 * x + c0; }
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2) {
+  return c2 * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3) {
+  return polynomial(x, c2, c3) * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3,
+                                          float c4) {
+  return polynomial(x, c2, c3, c4) * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3, float c4,
+                                          float c5) {
+  return polynomial(x, c2, c3, c4, c5) * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3, float c4,
+                                          float c5, float c6) {
+  return polynomial(x, c2, c3, c4, c5, c6) * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3, float c4,
+                                          float c5, float c6, float c7) {
+  return polynomial(x, c2, c3, c4, c5, c6, c7) * (x * x) + (c1 * x + c0);
+}
+HL_HOST_DEVICE HL_INLINE float polynomial(float x, float c0, float c1, float c2, float c3, float c4,
+                                          float c5, float c6, float c7, float c8) {
+  return polynomial(x, c2, c3, c4, c5, c6, c7, c8) * (x * x) + (c1 * x + c0);
 }
 
 /// log(1 + u) for u in [0, 1].
@@ -40,58 +86,39 @@ HL_HOST_DEVICE HL_INLINE float erfc_over_gaussian(float t) {
 
 /// |x|, or less where exp(-scale * x * x) rounds to 0 either way. `scale` is 1 or 1/2.
 HL_HOST_DEVICE HL_INLINE float gaussian_reach(float x, float scale) {
-  const float a = ::fabsf(x);
+  const float a = fabsf(x);
   const float limit = scale == 1 ? 10.2F : 14.43F;
   return a > limit ? limit : a;
-}
-
-/// 2^(rate * x), as if the product had been rounded. The GPU's instruction flushes subnormals,
-/// which the square of its result reaches.
-HL_HOST_DEVICE HL_INLINE float quick_exp2(float x, float rate) {
-#ifdef __CUDA_ARCH__
-  float root;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(0.5F * rate * x));
-  return root * root;
-#else
-  return ::exp2f(rate * x);
-#endif
-}
-
-/// Within 2^-22 near 1, and within 2 ulp elsewhere.
-HL_HOST_DEVICE HL_INLINE float quick_log2(float x) {
-#ifdef __CUDA_ARCH__
-  return __log2f(x);
-#else
-  return ::log2f(x);
-#endif
 }
 
 // The rest serve the CPU: the GPU's library has hardware to help it.
 #ifndef __CUDACC_RTC__
 
 /// exp(x) = 2^exponent * (1 + fraction).
-struct SplitExp {
+typedef struct {  // NOLINT(modernize-use-using)
   int32_t exponent;
   float fraction;
-};
+} SplitExp;
 
 /// For |x| below 2^8. `low` is a correction to x, too small to add to it directly.
-HL_INLINE SplitExp split_exp(float x, float low = -0.0F) {
+HL_INLINE SplitExp split_exp(float x, float low) {
   // Adding 1.5 * 2^23 leaves the rounded integer in the low bits. Reading it from there, instead of
   // subtracting again, keeps a caller's -ffast-math from cancelling the rounding.
-  constexpr float kShift = 0x1.8p23F;
-  const auto exponent = static_cast<int32_t>(bit_cast<uint32_t>(x * 1.44269504F + kShift) -
-                                             bit_cast<uint32_t>(kShift));
-  const auto n = static_cast<float>(exponent);
+  const float kShift = 0x1.8p23F;
+  const int32_t exponent = (int32_t)(as_uint(x * 1.44269504F + kShift) - as_uint(kShift));
+  const float n = (float)exponent;
   // ln 2 in two parts; the first is short enough that its product with n is exact.
   const float r = (x - n * 0x1.62e4p-1F) - n * 0x1.7f7d1cp-20F + low;
-  return {exponent, r + r * r *
-                            polynomial(r, 0.49999997F, 0.166665465F, 0.041667439F, 0.00836625323F,
-                                       0.00138702837F)};
+  const SplitExp split = {exponent, r + r * r *
+                                            polynomial(r, 0.49999997F, 0.166665465F, 0.041667439F,
+                                                       0.00836625323F, 0.00138702837F)};
+  return split;
 }
 
+HL_INLINE SplitExp split_exp(float x) { return split_exp(x, -0.0F); }
+
 HL_INLINE float power_of_two(int32_t exponent) {
-  return bit_cast<float>(static_cast<uint32_t>(exponent + 127) << 23);
+  return as_float((uint32_t)(exponent + 127) << 23);
 }
 
 // For a result of at most 1. Scaling in two steps rounds a subnormal once.
@@ -121,15 +148,14 @@ HL_INLINE float decay_float(float x) {
 /// The same, as if x had moved by an ulp.
 HL_INLINE float quick_decay_float(float x) {
   // As in split_exp, but the low bits also hold the bias of a float's exponent, and 64 more.
-  constexpr float kShift = 0x1.8p23F + 191;
+  const float kShift = 0x1.8p23F + 191;
   float a = __builtin_fabsf(x);
   a = a > 104.5F ? 104.5F : a;
-  const auto shifted = bit_cast<uint32_t>(a * -1.44269504F + kShift);
-  const float f = a * -1.44269504F -
-                  static_cast<float>(static_cast<int32_t>(shifted - bit_cast<uint32_t>(kShift)));
+  const uint32_t shifted = as_uint(a * -1.44269504F + kShift);
+  const float f = a * -1.44269504F - (float)((int32_t)(shifted - as_uint(kShift)));
   const float fraction =
       polynomial(f, 0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F, 0.00132694072F);
-  return (fraction * f + 1.0F) * bit_cast<float>(shifted << 23) * 0x1p-64F;
+  return (fraction * f + 1.0F) * as_float(shifted << 23) * 0x1p-64F;
 }
 
 HL_INLINE float tanh_float(float x) {
@@ -153,12 +179,12 @@ HL_INLINE float expm1_float(float x) {
 
 // The library's is ten times slower on a vector with one negative lane, even in a branch not taken.
 HL_INLINE float log_float(float x) {
-  constexpr uint32_t kRootOfHalf = 0x3f3504f3;
+  const uint32_t kRootOfHalf = 0x3f3504f3;
   const bool subnormal = x < 0x1p-126F;
   // x = 2^n * (1 + u), where 1 + u is within a factor of sqrt(2) of 1.
-  const uint32_t shifted = bit_cast<uint32_t>(x * (subnormal ? 0x1p23F : 1.0F)) - kRootOfHalf;
-  const float n = static_cast<float>(bit_cast<int32_t>(shifted) >> 23) - (subnormal ? 23.0F : 0.0F);
-  const float u = bit_cast<float>((shifted & 0x7fffffU) + kRootOfHalf) - 1.0F;
+  const uint32_t shifted = as_uint(x * (subnormal ? 0x1p23F : 1.0F)) - kRootOfHalf;
+  const float n = (float)((int32_t)shifted >> 23) - (subnormal ? 23.0F : 0.0F);
+  const float u = as_float((shifted & 0x7fffffU) + kRootOfHalf) - 1.0F;
   const float rest = u * u *
                      polynomial(u, -0.499999911F, 0.333339453F, -0.250017732F, 0.199622348F,
                                 -0.165703952F, 0.149165004F, -0.143071741F, 0.0873768106F);
@@ -172,7 +198,7 @@ HL_INLINE float log_float(float x) {
 HL_INLINE float gaussian_float(float x, float scale) {
   const float a = gaussian_reach(x, scale);
   // exp amplifies the rounding of a * a, so square the upper 12 bits, which is exact, apart.
-  const auto upper = bit_cast<float>(bit_cast<uint32_t>(a) & 0xfffff000U);
+  const float upper = as_float(as_uint(a) & 0xfffff000U);
   return join_small_exp(split_exp(-scale * upper * upper, scale * (upper - a) * (upper + a)));
 }
 
@@ -184,4 +210,6 @@ HL_INLINE float erfc_float(float x) {
 
 #endif
 
+#ifndef __OPENCL_VERSION__
 }  // namespace hl::detail
+#endif

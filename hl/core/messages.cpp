@@ -1,5 +1,7 @@
 // The wording of every refusal.
 
+#include <algorithm>
+
 #include "hl/core/apply_layout.h"
 #include "hl/core/dtype.h"
 
@@ -67,7 +69,13 @@ void fail_too_many_to_index(const char* function, Argument matrix) {
   fail(function, name_and_shape(matrix) + ", past the 2^31 - 1 elements that an int can count");
 }
 
-void fail_mixed_places(const char* function, const Place* places) {
+void fail_places(const char* function, const Place* places, int count) {
+  if (const auto at = std::find(places, places + count, Place::opencl) - places; at < count) {
+    fail(function,
+         text(kViewNames[at].data,
+              " is on an OpenCL device, which runs only functors from text: use hl::TextFunctor"),
+         HL_ERROR_UNSUPPORTED);
+  }
   int other = 1;
   while (places[other] == places[0]) ++other;
   const auto where = [&](int i) {

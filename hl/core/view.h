@@ -4,8 +4,8 @@
 
 namespace hl {
 
-/// Where a view's memory is.
-enum class Place { cpu, gpu };
+/// Where a view's memory is. `gpu` is a CUDA device.
+enum class Place { cpu, gpu, opencl };
 
 /// A row-major matrix that someone else owns: element (i, j) is data[i * ld + j].
 template <class T>

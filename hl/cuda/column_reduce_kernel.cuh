@@ -11,14 +11,6 @@ namespace hl::gpu {
 /// Starting afresh after this many rows keeps a thread's chains of additions short.
 inline constexpr int kRunRows = 32;
 
-/// A full pack, unless that many states would not fit a thread's share of shared memory.
-HL_HOST_DEVICE constexpr int column_width(int full_width, int state_bytes) {
-  constexpr int kSharedBytesAThread = 128;
-  int width = full_width;
-  while (width * state_bytes > kSharedBytesAThread) width /= 2;
-  return width;
-}
-
 template <class R, class State = typename R::State>
 inline constexpr int kColumnWidth = column_width(kPackWidth<R>, sizeof(State));
 

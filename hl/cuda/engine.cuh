@@ -15,24 +15,13 @@ struct Engine {
   /// Kernels: aligned, if the operands allow; by_row, for a padded output; else flat.
   template <class Op, class... T>
   static void apply(Op& op, const detail::ApplyLayout& layout) {
-    const char* function = layout.function;
-    const DeviceFacts device = device_facts(function);
-    Workspace space;
-    for (Piece piece = next_piece(layout, {}); piece.rows > 0; piece = next_piece(layout, piece)) {
-      ApplyArgs<sizeof...(T)> args;
-      const ApplyPlan plan = plan_apply(layout, piece, kApplyWidth<T...>, device, args.sources);
-      for (int i = 0; i < layout.count; ++i) {
-        if (!layout.operands[i].guarded) continue;
-        if (space.fault == nullptr) space = workspace(function);
-        args.sources[i].guard = fault_code(function, layout.operands[i]);
-      }
-      args.shape = plan.shape;
-      args.shape.fault = space.fault;
+    using Args = ApplyArgs<sizeof...(T)>;
+    for_each_apply_launch<Args>(layout, kApplyWidth<T...>, [&](const ApplyPlan& plan, Args& args) {
       auto* kernel = apply_kernel<Tiling::aligned, Op, T...>;
       if (plan.tiling == Tiling::flat) kernel = apply_kernel<Tiling::flat, Op, T...>;
       if (plan.tiling == Tiling::by_row) kernel = apply_kernel<Tiling::by_row, Op, T...>;
-      launch(function, kernel, plan.grid, op, args);
-    }
+      launch(layout.function, kernel, plan.grid, op, args);
+    });
   }
 
   /// Kernels: tiny rows, up to half a pack; short rows, up to two; else aligned, if every row

@@ -1,9 +1,11 @@
 // What the planners on the host hand to the kernels.
 #pragma once
 
-#include "hl/core/config.h"
+#include "hl/core/divisor.h"
 
 namespace hl::gpu {
+
+using detail::Divisor;
 
 /// The widest access that a thread can make.
 inline constexpr int kPackBytes = 16;
@@ -14,24 +16,6 @@ inline constexpr int kWarpThreads = 32;
 
 /// The threads that are sure to run at the same time, and so may wait for each other.
 enum class Together { block, cluster, grid };
-
-/// Divides numbers below 2^31 with a multiplication and a shift.
-struct Divisor {
-  uint32_t value;
-  uint32_t multiplier;
-  uint32_t shift;
-
-  HL_HOST_DEVICE static Divisor of(uint32_t value) {
-    uint32_t shift = 0;
-    while ((uint64_t{1} << shift) < value) ++shift;
-    const uint64_t excess = (uint64_t{1} << shift) - value;
-    return {value, static_cast<uint32_t>((excess << 32) / value + 1), shift};
-  }
-
-  HL_HOST_DEVICE uint32_t divide(uint32_t n) const {
-    return (static_cast<uint32_t>((uint64_t{n} * multiplier) >> 32) + n) >> shift;
-  }
-};
 
 /// How an apply kernel cuts the matrix into packs, which are aligned to the primary output.
 enum class Tiling {
@@ -101,6 +85,15 @@ struct ReduceArgs {
 struct RowArgs : ReduceArgs {
   int log_lanes;  // 2^log_lanes threads share a row.
 };
+
+/// The column kernel takes a full pack, unless that many states would not fit a thread's share of
+/// shared memory.
+HL_HOST_DEVICE constexpr int column_width(int full_width, int state_bytes) {
+  constexpr int kSharedBytesAThread = 128;
+  int width = full_width;
+  while (width * state_bytes > kSharedBytesAThread) width /= 2;
+  return width;
+}
 
 /// `fold` rows of a narrow packed matrix may be read as one. `rows` and `cols` describe the folded
 /// matrix, whose last row may be short.

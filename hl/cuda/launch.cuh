@@ -32,12 +32,9 @@ inline bool waits_for_previous_kernel(const char* function, const void* kernel) 
   return answer.waits;
 }
 
-template <class... Parameter>
-void launch(const char* function, void (*kernel)(Parameter...), const Grid& grid,
-            Parameter&... arguments) {
-  static_assert((std::is_class_v<Parameter> && ...),
-                "hl: a functor for the GPU must be a struct or a lambda");
-  const auto* entry = reinterpret_cast<const void*>(kernel);
+/// `entry` is a kernel's address, or a cudaKernel_t.
+inline void launch_entry(const char* function, const void* entry, const Grid& grid,
+                         void** parameters) {
   cudaLaunchAttribute attributes[2];
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(grid.blocks, grid.parts);
@@ -62,16 +59,50 @@ void launch(const char* function, void (*kernel)(Parameter...), const Grid& grid
     check(function, cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                          device_facts(function).shared_bytes_per_block));
   }
-  void* parameters[] = {&arguments...};
   check(function, cudaLaunchKernelExC(&config, entry, parameters));
 }
 
-/// Also gives the kernel a workspace, if its plan splits the reduced axis.
-template <class R, class Plan, class Args>
-void launch_reduce(const char* function, void (*kernel)(R, Args), Plan& plan, R& reduction) {
-  const Workspace space = plan.grid.parts > 1 ? workspace(function) : Workspace{};
+template <class... Parameter>
+void launch(const char* function, void (*kernel)(Parameter...), const Grid& grid,
+            Parameter&... arguments) {
+  static_assert((std::is_class_v<Parameter> && ...),
+                "hl: a functor for the GPU must be a struct or a lambda");
+  void* parameters[] = {&arguments...};
+  launch_entry(function, reinterpret_cast<const void*>(kernel), grid, parameters);
+}
+
+/// Calls queue(plan, args) for each launch that the layout takes. Args is an ApplyArgs.
+template <class Args, class Queue>
+void for_each_apply_launch(const detail::ApplyLayout& layout, int width, Queue queue) {
+  const char* function = layout.function;
+  const DeviceFacts device = device_facts(function);
+  Workspace space;
+  for (Piece piece = next_piece(layout, {}); piece.rows > 0; piece = next_piece(layout, piece)) {
+    Args args;
+    const ApplyPlan plan = plan_apply(layout, piece, width, device, args.sources);
+    for (int i = 0; i < layout.count; ++i) {
+      if (!layout.operands[i].guarded) continue;
+      if (space.fault == nullptr) space = workspace(function);
+      args.sources[i].guard = fault_code(function, layout.operands[i]);
+    }
+    args.shape = plan.shape;
+    args.shape.fault = space.fault;
+    queue(plan, args);
+  }
+}
+
+/// Gives a plan that splits the reduced axis a workspace. Keep the result until it is launched.
+template <class Plan>
+[[nodiscard]] Workspace attach_workspace(const char* function, Plan& plan) {
+  Workspace space = plan.grid.parts > 1 ? workspace(function) : Workspace{};
   plan.args.partials = space.partials;
   plan.args.tickets = space.tickets;
+  return space;
+}
+
+template <class R, class Plan, class Args>
+void launch_reduce(const char* function, void (*kernel)(R, Args), Plan& plan, R& reduction) {
+  const Workspace space = attach_workspace(function, plan);
   launch(function, kernel, plan.grid, reduction, plan.args);
 }
 

@@ -3,10 +3,13 @@
 #pragma once
 
 #include "hl/core/bias_layout.h"
+#include "hl/core/piece.h"
 #include "hl/cuda/kernel_args.h"
 #include "hl/runtime/gpu_device.h"
 
 namespace hl::gpu {
+
+using detail::Piece;
 
 inline constexpr int64_t kMaxGridParts = 65535;
 
@@ -17,19 +20,6 @@ struct Grid {
   uint32_t shared_bytes = 0;
   Together together = Together::block;  // A cluster is `blocks` wide.
 };
-
-/// An apply kernel counts elements in 31 bits, so a larger matrix takes several launches.
-inline constexpr int64_t kMaxLaunchElements = int64_t{1} << 30;
-
-struct Piece {
-  int64_t row;
-  int64_t col;
-  int64_t rows;
-  int64_t cols;
-};
-
-/// The piece after `done`, or the first after an empty one. It has no rows when none is left.
-HL_API Piece next_piece(const detail::ApplyLayout& layout, const Piece& done);
 
 struct ApplyPlan {
   Grid grid;

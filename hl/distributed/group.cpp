@@ -109,6 +109,10 @@ hl_status hl_group_create(hl_context* ctx, hl_group** out, MPI_Comm communicator
     group.agree(function, [&] {
       HL_REQUIRE(out);
       scope.emplace(function, HL_REQUIRE(ctx));
+      if (ctx->place() == hl::Place::opencl) {
+        fail(function, "ctx is on " + ctx->device.name() + ", and a group needs the CPU or CUDA",
+             HL_ERROR_UNSUPPORTED);
+      }
       if (ctx->gpu >= 0) connect_gpus = prepare_nccl(function, *host);
       return Signature{Signature::create, ctx->gpu >= 0, {}};
     });
@@ -121,7 +125,8 @@ hl_status hl_group_from_nccl(hl_context* ctx, hl_group** out, void* communicator
   return guarded(__func__, [&](const char* function) {
     HL_REQUIRE(out) = nullptr;
     if (communicator == nullptr) hl::api::fail_null(function, "communicator");
-    if (HL_REQUIRE(ctx).gpu < 0) fail(function, "ctx is on the CPU, and NCCL needs a GPU");
+    if (HL_REQUIRE(ctx).gpu < 0)
+      fail(function, "ctx is on " + ctx->device.name() + ", and NCCL needs a CUDA device");
     const hl::detail::ContextScope scope(function, *ctx);
     *out =
         new hl_group{ctx, nullptr, hl::distributed::borrow_nccl(function, communicator, ctx->gpu)};

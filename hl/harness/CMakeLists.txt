@@ -1,5 +1,5 @@
 # Memory and timing on either device, for hl's own programs and tests.
-add_library(hl_harness STATIC cpu_device.cpp device.cpp table_ops.cpp)
+add_library(hl_harness STATIC cpu_device.cpp device.cpp opencl_device.cpp table_ops.cpp)
 hl_own_target(hl_harness)
 target_link_libraries(hl_harness PUBLIC hl::hl)
 if(HL_WITH_CUDA)

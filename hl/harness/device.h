@@ -51,6 +51,8 @@ std::unique_ptr<Device> open_device(const std::string& name);
 
 std::unique_ptr<Device> open_cpu();
 std::unique_ptr<Device> open_gpu();
+/// "opencl" or "opencl:N".
+std::unique_ptr<Device> open_opencl(const std::string& name);
 
 /// The median host microseconds to queue one call on the GPU, and one empty kernel with <<<>>>.
 struct HostTimes {

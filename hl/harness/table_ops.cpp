@@ -67,6 +67,9 @@ const std::vector<Rule<ViewFacts>>& view_rules() {
       {"gemm.*",                 "b",                  {Extent::square}},
       {"gemv",                   "y",                  {Extent::per_row,    Typing::may_be_float}},
       {"gemv",                   "x",                  {Extent::per_column}},
+      {"row_sort",               "out",                {Extent::matrix}},
+      {"row_argsort",            "indices",            {Extent::matrix,     Typing::int32}},
+      {"row_.*_scan",            "out",                {Extent::matrix,     Typing::may_be_float}},
       {"row_arg.*",              "out",                {Extent::per_row,    Typing::int32}},
       {"col_arg.*",              "out",                {Extent::per_column, Typing::int32}},
       {"all_arg.*",              "out",                {Extent::one,        Typing::int32}},
@@ -130,7 +133,7 @@ const std::vector<Rule<double>>& scalar_rules() {
       {".*", "high|stddev|count|step|max_norm", 1},
       {".*", "momentum|beta1|beta2", 0.9},
       {".*", "rate|weight_decay|eps", 1e-3},
-      {".*", "trans_.|stride_.|correction|seed|offset|mean|nesterov", 0},
+      {".*", "trans_.|stride_.|correction|seed|offset|mean|nesterov|descending", 0},
       {".*", "ignored_label", -100}};
   return rules;
 }

@@ -80,8 +80,8 @@ struct TableOp {
   bool is_activation() const;
   bool takes_integers() const {
     return kind == detail::OpKind::any_type || kind == detail::OpKind::convert ||
-           kind == detail::OpKind::transpose || name == "gather_rows" || name == "gather_cols" ||
-           name == "lookup";
+           kind == detail::OpKind::transpose || kind == detail::OpKind::within_rows ||
+           name == "gather_rows" || name == "gather_cols" || name == "lookup";
   }
   bool takes_16_bits() const { return name.rfind("symdiag_", 0) != 0; }
 };

@@ -23,7 +23,11 @@ const char* hl_last_error(void);
 /* 0 if there is no driver, or no CUDA in this libhl. */
 int hl_gpu_count(void);
 
-/* `device` is "cpu", "cuda:N", "cuda" for the GPU with the most free memory, or "auto": what the
+/* The devices of all OpenCL drivers, which this loads. 0 if there is no OpenCL in this libhl. */
+int hl_opencl_count(void);
+
+/* `device` is "cpu", "cuda:N", "cuda" for the GPU with the most free memory, "opencl:N", "opencl"
+ * for the first OpenCL GPU, or failing that the first OpenCL device, or "auto": what the
  * environment variable HL_DEVICE names, else "cuda" if that works, else "cpu". */
 hl_status hl_context_create(hl_context** out, const char* device);
 
@@ -44,7 +48,8 @@ hl_status hl_set_tf32(hl_context* ctx, int allowed);
 
 /* ---- Streams and events ---- */
 
-/* A stream is a cudaStream_t; a CPU context has only the null one. */
+/* A stream is a cudaStream_t or an in-order cl_command_queue; a CPU context has only the null one.
+ */
 hl_status hl_get_stream(hl_context* ctx, void** out);
 
 /* Queues later work on the caller's stream, after the work that is already queued. Null is CUDA's
@@ -122,6 +127,36 @@ hl_status hl_profile_read(hl_context* ctx, hl_profile_row* rows, size_t capacity
 
 /* The same, as a table of calls, time and GB/s. Valid until the thread's next such call. */
 hl_status hl_profile_table(hl_context* ctx, const char** out);
+
+/* ---- Functors from text ----
+ * The text is C, and is compiled for a device when it first runs there. It is code: trust it as you
+ * would a library. T is the operands' compute type, and p[i] is scalar i as a T. docs/text.md has
+ * the language. A functor serves any context, and any number of threads. */
+
+/* `parameters` is such as "T& a, T b", where & marks an output, and `body` such as
+ * "a = p[0] * tanh(b);". */
+hl_status hl_functor_create(hl_functor** out, const char* parameters, const char* body);
+
+/* Runs it on each element, with a view for each parameter, up to 16, and up to 64 scalars. */
+hl_status hl_functor_apply(hl_context* ctx, const hl_functor* f, const hl_view* operands,
+                           int operand_count, const double* p, int p_count);
+
+/* An aggregate over one or two `inputs`, such as "T x", with the fields of `state`, such as
+ * "T sum". The rest are statements on those fields. `init` sets the identity, and may be null for
+ * zeros; `map` turns that into the state of one element, which is at `index`; `merge` takes in the
+ * state `other`; and `finish` sets `out`, for a state of `count` elements. */
+hl_status hl_functor_create_aggregate(hl_functor** out, const char* inputs, const char* state,
+                                      const char* init, const char* map, const char* merge,
+                                      const char* finish);
+
+/* The first operand takes the results, in any type, and the inputs follow it. */
+hl_status hl_functor_reduce_rows(hl_context* ctx, const hl_functor* f, const hl_view* operands,
+                                 int operand_count, const double* p, int p_count);
+hl_status hl_functor_reduce_cols(hl_context* ctx, const hl_functor* f, const hl_view* operands,
+                                 int operand_count, const double* p, int p_count);
+
+/* Queued and recorded calls are not affected. Null is ignored. */
+void hl_functor_destroy(hl_functor* f);
 
 /* ---- Element-wise ops ----
  * The views share one floating type, unless noted. An input with one row or one column is
@@ -361,6 +396,22 @@ hl_status hl_all_variance(hl_context* ctx, hl_view out, hl_view x, int correctio
  * rows x k, and `indices` is HL_I32. NaN ranks highest, and of equal values the first comes first.
  */
 hl_status hl_row_top_k(hl_context* ctx, hl_view values, hl_view indices, hl_view x);
+
+/* ---- Sorts and scans ----
+ * Each works along each row, in any type. All views have one shape, and an output may be the very
+ * same matrix as its input. */
+
+/* NaN sorts last, also if `descending` is 1. Equal keys keep their order in the last two.
+ * `indices` is HL_I32, and `values` may have another type than `keys`. */
+hl_status hl_row_sort(hl_context* ctx, hl_view out, hl_view x, int descending);
+hl_status hl_row_argsort(hl_context* ctx, hl_view indices, hl_view x, int descending);
+hl_status hl_row_sort_by_key(hl_context* ctx, hl_view sorted_keys, hl_view sorted_values,
+                             hl_view keys, hl_view values, int descending);
+
+/* out[i, j] is the sum of x[i, k] for k up to j, or for k below j. `out` may be HL_F32 for 16-bit
+ * inputs. Integers wrap around. */
+hl_status hl_row_inclusive_scan(hl_context* ctx, hl_view out, hl_view x);
+hl_status hl_row_exclusive_scan(hl_context* ctx, hl_view out, hl_view x);
 
 /* ---- Products ----
  * `a` and `b` share a floating type. The output has it too, or may be HL_F32 for 16-bit inputs.

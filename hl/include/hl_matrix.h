@@ -8,3 +8,4 @@
 #include "hl/api/classes/ops.h"
 #include "hl/api/classes/recording.h"
 #include "hl/api/classes/symdiag_matrix.h"
+#include "hl/api/classes/text_functor.h"

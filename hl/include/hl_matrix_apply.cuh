@@ -24,7 +24,7 @@ void on_device_of(const char* function, Run run, const View<T>&... views) {
 #endif
   } else {
     const Place places[] = {views.place...};
-    fail_mixed_places(function, places);
+    fail_places(function, places, sizeof...(T));
   }
 }
 

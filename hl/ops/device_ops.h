@@ -81,6 +81,40 @@ struct PairSort {
   int end_bit;
 };
 
+/// Sorts each row of `keys`, whose length fits an int. Any of the other views may have no data.
+/// An output may be the very same matrix as an input.
+struct RowSort {
+  const char* function;
+  bool descending;
+  hl_view keys;
+  hl_view sorted_keys;
+  hl_view indices;
+  hl_view values;
+  hl_view sorted_values;
+
+  bool keys_only() const { return indices.data == nullptr && values.data == nullptr; }
+};
+
+enum class Scan { inclusive, exclusive };
+
+/// `out` has the type of `x`, or its compute type, and may be the very same matrix.
+struct RowScan {
+  const char* function;
+  Scan scan;
+  hl_view out;
+  hl_view x;
+
+  /// Calls visit(Out{}, In{}, Sum{}) for the element types. Integers are unsigned, so they wrap.
+  template <class Visit>
+  void visit(Visit visit) const {
+    if (x.dtype == HL_I32) return visit(uint32_t{}, uint32_t{}, uint32_t{});
+    with_floating_type(x.dtype, [&](auto in) {
+      const compute_t<decltype(in)> sum{};
+      out.dtype == x.dtype ? visit(in, in, sum) : visit(sum, in, sum);
+    });
+  }
+};
+
 /// Products of one type, float or double, of which none is empty or has k = 0.
 struct ProductList {
   std::vector<ProductLayout> products;
@@ -123,6 +157,8 @@ void run(hl_context& context, const detail::PairSort& job);
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::ProductList& job);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::RowScan& job);
+void run(hl_context& context, const detail::RowSort& job);
 void run(hl_context& context, const detail::SpanJob& job);
 void run(hl_context& context, const detail::SymdiagProduct& job);
 void run(hl_context& context, const detail::TopK& job);
@@ -138,6 +174,8 @@ void run(hl_context& context, const detail::PairSort& job);
 void run(hl_context& context, const detail::ProductLayout& product);
 void run(hl_context& context, const detail::ProductList& job);
 void run(hl_context& context, const detail::RandomFill& fill);
+void run(hl_context& context, const detail::RowScan& job);
+void run(hl_context& context, const detail::RowSort& job);
 void run(hl_context& context, const detail::SpanJob& job);
 void run(hl_context& context, const detail::SymdiagProduct& job);
 void run(hl_context& context, const detail::TopK& job);

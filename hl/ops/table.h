@@ -26,6 +26,7 @@ enum class OpKind {
   top_k,
   along_rows,     // Its last view picks among the rows of the others.
   own_shapes,     // It checks shapes of its own, and takes vectors as they are.
+  within_rows,    // Its views have one shape, and each row is worked on alone.
   layer,          // A product, with a bias and an activation.
   mean_backward,  // Element-wise, from the gradient of a mean.
   batch_norm,
@@ -133,6 +134,10 @@ constexpr bool reduces(OpKind kind) {
 #define HL_DROP(OUT, ALSO, IN, ARG)       OUT(y) IN(x) HL_MASK(ARG)
 #define HL_DROP_DY(OUT, ALSO, IN, ARG)    OUT(dx) IN(dy) HL_MASK(ARG)
 #define HL_TOP_K(OUT, ALSO, IN, ARG)      OUT(values) ALSO(indices) IN(x)
+#define HL_SORT(OUT, ALSO, IN, ARG)       OUT(out) IN(x) ARG(int, descending, = 0)
+#define HL_ARGSORT(OUT, ALSO, IN, ARG)    OUT(indices) IN(x) ARG(int, descending, = 0)
+#define HL_BY_KEY(OUT, ALSO, IN, ARG)     OUT(sorted_keys) ALSO(sorted_values) IN(keys) IN(values)             \
+                                          ARG(int, descending, = 0)
 #define HL_INDEXED(OUT, ALSO, IN, ARG)    OUT(out) IN(x) IN(indices)
 #define HL_ADDED(OUT, ALSO, IN, ARG)           OUT(out) IN(x) IN(indices) ARG(double, alpha, = 1)
 #define HL_SPLICE(OUT, ALSO, IN, ARG)          OUT(y) IN(x) IN(offsets)
@@ -377,13 +382,21 @@ constexpr bool reduces(OpKind kind) {
   X(symdiag_unpack,   own_shapes, HL_UNPACK,  api::convert_blocks, api::Packing::unpack) \
   X(symdiag_multiply, own_shapes, HL_SYMDIAG, api::multiply_blocks)
 
+#define HL_ARRAY_OPS(X)                                                             \
+  X(row_sort,           within_rows, HL_SORT,    api::sort,        descending)      \
+  X(row_argsort,        within_rows, HL_ARGSORT, api::argsort,     descending)      \
+  X(row_sort_by_key,    within_rows, HL_BY_KEY,  api::sort_by_key, descending)      \
+  X(row_inclusive_scan, within_rows, HL_X,       api::scan,        Scan::inclusive) \
+  X(row_exclusive_scan, within_rows, HL_X,       api::scan,        Scan::exclusive)
+
 #define HL_OPS(X)                                                                        \
   HL_COPY_OPS(X) HL_ARITHMETIC_OPS(X) HL_ORDER_OPS(X) HL_MATH_OPS(X)                     \
   HL_FORWARD_OPS(X) HL_BACKWARD_OPS(X) HL_BIAS_OPS(X) HL_GATED_OPS(X) HL_SUM_OPS(X)      \
   HL_SCALED_SUM_OPS(X) HL_EXTREME_OPS(X) HL_SPREAD_OPS(X) HL_ENGINE_OPS(X)               \
   HL_SOFTMAX_OPS(X) HL_CROSS_ENTROPY_OPS(X) HL_NORM_OPS(X) HL_NORM_BACKWARD_OPS(X)       \
   HL_LOSS_OPS(X) HL_BATCH_NORM_OPS(X) HL_OPTIMIZER_OPS(X) HL_LAYER_OPS(X)               \
-  HL_GATHER_OPS(X) HL_RUN_OPS(X) HL_ELEMENT_OPS(X) HL_GROUP_OPS(X) HL_SYMDIAG_OPS(X)
+  HL_GATHER_OPS(X) HL_RUN_OPS(X) HL_ELEMENT_OPS(X) HL_GROUP_OPS(X) HL_SYMDIAG_OPS(X)  \
+  HL_ARRAY_OPS(X)
 
 // clang-format on
 

@@ -7,11 +7,12 @@
 #include <optional>
 
 #include "hl/core/argument.h"
+#include "hl/runtime/device_id.h"
 #include "hl/runtime/stream.h"
 
 /// A point in a device's work. `function` names the caller in errors, here and below.
 struct hl_event {
-  explicit hl_event(int device) : gpu(device) {}
+  explicit hl_event(hl::detail::DeviceId owner) : device(owner) {}
   virtual ~hl_event() = default;
 
   /// On the current stream.
@@ -21,7 +22,7 @@ struct hl_event {
   /// Both events are on one device, and have been reached.
   virtual double seconds_since(const char* function, const hl_event& start) = 0;
 
-  const int gpu;  // -1 for the CPU.
+  const hl::detail::DeviceId device;
   bool recorded = false;
 };
 
@@ -68,8 +69,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// CUDA's number for the device; -1 for the CPU.
-  virtual int gpu() const = 0;
+  virtual DeviceId device() const = 0;
+  /// On an OpenCL device, a stream is a cl_command_queue.
   virtual gpu::Stream own_stream() const = 0;
 
   /// Makes the device the thread's current one. Unless it gives nothing, leave() takes
@@ -105,8 +106,6 @@ class Backend {
   virtual void zero(const char* function, void* block, size_t bytes) = 0;
 };
 
-inline std::string device_name(int gpu) { return gpu < 0 ? "cpu" : text("cuda:", gpu); }
-
 }  // namespace hl::detail
 
 namespace hl::cpu {
@@ -126,3 +125,15 @@ inline constexpr int kMostFreeMemory = -1;
 std::unique_ptr<detail::Backend> open_backend(const char* function, int device);
 
 }  // namespace hl::gpu
+
+namespace hl::opencl {
+
+inline constexpr int kFirstGpu = -1;
+
+/// 0 without a driver.
+int device_count();
+
+/// Throws, with HL_ERROR_NO_DEVICE, if the device cannot be used.
+std::unique_ptr<detail::Backend> open_backend(const char* function, int device);
+
+}  // namespace hl::opencl

@@ -6,20 +6,25 @@
 namespace hl::detail {
 namespace {
 
+std::optional<int> number_after(std::string_view prefix, const std::string& name) {
+  if (name.rfind(prefix, 0) != 0) return std::nullopt;
+  const char* end = name.data() + name.size();
+  int number = -1;
+  const bool whole = std::from_chars(name.data() + prefix.size(), end, number).ptr == end;
+  return whole && number >= 0 ? std::optional(number) : std::nullopt;
+}
+
 // `source` is where the name came from.
 std::unique_ptr<Backend> open_named(const char* function, const char* source,
                                     const std::string& name) {
   if (name == "cpu") return cpu::open_backend();
   if (name == "cuda") return gpu::open_backend(function, gpu::kMostFreeMemory);
-  constexpr std::string_view kPrefix = "cuda:";
-  if (name.rfind(kPrefix, 0) == 0) {
-    const char* end = name.data() + name.size();
-    int device = -1;
-    if (std::from_chars(name.data() + kPrefix.size(), end, device).ptr == end && device >= 0) {
-      return gpu::open_backend(function, device);
-    }
-  }
-  fail(function, text(source, " is \"", name, "\"; it must be auto, cpu, cuda or cuda:N"));
+  if (name == "opencl") return opencl::open_backend(function, opencl::kFirstGpu);
+  if (const auto index = number_after("cuda:", name)) return gpu::open_backend(function, *index);
+  if (const auto index = number_after("opencl:", name))
+    return opencl::open_backend(function, *index);
+  fail(function,
+       text(source, " is \"", name, "\"; it must be auto, cpu, cuda, cuda:N, opencl or opencl:N"));
 }
 
 std::unique_ptr<Backend> open(const char* function, const std::string& name) {
@@ -51,9 +56,13 @@ using hl::detail::Argument;
 using hl::detail::ContextScope;
 using hl::detail::refuse_while_recording;
 
-hl_context::hl_context(const char* function, const std::string& device)
-    : backend(hl::detail::open(function, device)),
-      gpu(backend->gpu()),
+hl_context::hl_context(const char* function, const std::string& name)
+    : hl_context(hl::detail::open(function, name)) {}
+
+hl_context::hl_context(std::unique_ptr<hl::detail::Backend> opened)
+    : backend(std::move(opened)),
+      device(backend->device()),
+      gpu(device.place == hl::Place::gpu ? device.index : -1),
       stream(backend->own_stream()),
       memory(*backend),
       profile(*backend),
@@ -84,7 +93,7 @@ void hl_context::wait_for(const char* function, hl_context& other) {
   for (const hl_context* one : {this, &other}) {
     refuse_while_recording(function, *one, "involve a second context");
   }
-  if (other.gpu < 0 || (other.gpu == gpu && other.stream == stream)) return;
+  if (other.place() == hl::Place::cpu || (other.device == device && other.stream == stream)) return;
   const ContextScope own_scope(function, *this);
   const bool capturing = backend->capturing(function);
   std::unique_ptr<hl_event> queued;

@@ -7,13 +7,14 @@
 
 /// What hl.h calls a context. Any thread may use any member.
 struct hl_context {
-  /// `device` is as for hl_context_create().
-  hl_context(const char* function, const std::string& device);
+  /// `name` is as for hl_context_create().
+  hl_context(const char* function, const std::string& name);
+  explicit hl_context(std::unique_ptr<hl::detail::Backend> opened);
   ~hl_context();
   hl_context(const hl_context&) = delete;
   hl_context& operator=(const hl_context&) = delete;
 
-  hl::Place place() const { return gpu < 0 ? hl::Place::cpu : hl::Place::gpu; }
+  hl::Place place() const { return device.place; }
 
   /// A kernel that is given a host pointer ends the CUDA context for the whole process. Asking CUDA
   /// is slow, so each answer is kept for the 2 MiB around the address.
@@ -44,7 +45,8 @@ struct hl_context {
                 const hl::detail::Argument& from, bool wait);
 
   const std::unique_ptr<hl::detail::Backend> backend;
-  const int gpu;  // -1 for the CPU.
+  const hl::detail::DeviceId device;
+  const int gpu;  // CUDA's number for the device, else -1.
   std::atomic<hl::gpu::Stream> stream;
   std::atomic<int> threads{0};  // 0 leaves it to the calling thread.
   std::atomic<bool> tf32{false};
@@ -56,7 +58,7 @@ struct hl_context {
   struct Handle {
     std::mutex mutex;
     std::shared_ptr<void> value;
-  } blas;
+  } blas, opencl_queue;
 
  private:
   std::atomic<uintptr_t> reachable_regions_[1021] = {};

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "hl/runtime/backend.h"
-#include "hl/runtime/host_pool.h"
+#include "hl/runtime/block_pool.h"
 #include "hl/runtime/isa.h"
 #include "hl/runtime/threads.h"
 
@@ -19,7 +19,7 @@ size_t bytes_in(int pages_setting) {
 
 class Event : public hl_event {
  public:
-  Event() : hl_event(-1) {}
+  Event() : hl_event({}) {}
 
   void record(const char* /*function*/) override { time_ = std::chrono::steady_clock::now(); }
   bool reached(const char* /*function*/) override { return true; }
@@ -34,7 +34,7 @@ class Event : public hl_event {
 
 class Backend : public detail::Backend {
  public:
-  int gpu() const override { return -1; }
+  detail::DeviceId device() const override { return {}; }
   gpu::Stream own_stream() const override { return nullptr; }
   std::optional<void*> enter(const char* /*function*/) override { return {}; }
   void leave(void* /*previous*/) noexcept override {}
@@ -88,7 +88,7 @@ class Backend : public detail::Backend {
   }
 
  private:
-  HostPool pool_;
+  detail::BlockPool pool_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ using detail::text;
 class Event : public hl_event {
  public:
   Event(const char* function, const Primary& primary, unsigned flags)
-      : hl_event(primary.device()), primary_(primary) {
+      : hl_event({Place::gpu, primary.device()}), primary_(primary) {
     check(function, cudaEventCreateWithFlags(&handle_, flags));
   }
   ~Event() override {
@@ -62,12 +62,12 @@ class Event : public hl_event {
 
 class Backend : public detail::Backend {
  public:
-  Backend(const char* function, int device) : primary_(function, device) {
+  Backend(const char* function, int index) : primary_(function, index) {
     primary_.with(function, [&] {
       const RelaxedCapture relaxed;
       pools_ = Pools::of(function, primary_);
       check(function, cudaDeviceGetAttribute(&reaches_any_host_memory_,
-                                             cudaDevAttrPageableMemoryAccess, device));
+                                             cudaDevAttrPageableMemoryAccess, index));
       // Ordered with the legacy stream, where cudaMemcpy and most frameworks work by default.
       check(function, cudaStreamCreate(&own_stream_));
     });
@@ -82,7 +82,7 @@ class Backend : public detail::Backend {
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
 
-  int gpu() const override { return primary_.device(); }
+  detail::DeviceId device() const override { return {Place::gpu, gpu()}; }
   Stream own_stream() const override { return own_stream_; }
   std::optional<void*> enter(const char* function) override {
     CUcontext previous = primary_.enter(function);
@@ -116,7 +116,7 @@ class Backend : public detail::Backend {
   }
 
   void wait_for(const char* function, hl_event& event) override {
-    if (event.gpu < 0) return;
+    if (event.device.place != Place::gpu) return event.synchronize(function);
     check(function, cudaStreamWaitEvent(explicit_stream(), static_cast<Event&>(event).handle()));
   }
 
@@ -190,6 +190,8 @@ class Backend : public detail::Backend {
   }
 
  private:
+  int gpu() const { return primary_.device(); }
+
   cudaError_t free_all(cudaStream_t stream) {
     cudaError_t status = cudaSuccess;
     for (; !unfreed_.empty() && status == cudaSuccess; unfreed_.pop_back()) {

@@ -24,6 +24,8 @@ struct Driver {
     find(get_id, "cuCtxGetId");
     find(memory_info, "cuMemGetInfo");
     find(stream_context, "cuStreamGetCtx");
+    find(load_library, "cuLibraryLoadData");
+    find(library_kernel, "cuLibraryGetKernel");
   }
 
   void require(const char* function, CUresult result) const {
@@ -42,6 +44,8 @@ struct Driver {
   PFN_cuCtxGetId_v12000 get_id = nullptr;
   PFN_cuMemGetInfo_v3020 memory_info = nullptr;
   PFN_cuStreamGetCtx_v9020 stream_context = nullptr;
+  PFN_cuLibraryLoadData_v12000 load_library = nullptr;
+  PFN_cuLibraryGetKernel_v12000 library_kernel = nullptr;
 };
 
 // Only the first call can throw.
@@ -104,6 +108,17 @@ std::optional<size_t> free_bytes_on(const char* function, int device) {
   cuda.set_current(previous);
   cuda.release(handle);
   return result == CUDA_SUCCESS ? std::optional(free) : std::nullopt;
+}
+
+CUkernel load_kernel(const char* function, const std::string& module, const std::string& name) {
+  const Driver& cuda = driver(function);
+  const RelaxedCapture relaxed;
+  CUlibrary library = nullptr;
+  cuda.require(function, cuda.load_library(&library, module.c_str(), nullptr, nullptr, 0, nullptr,
+                                           nullptr, 0));
+  CUkernel kernel = nullptr;
+  cuda.require(function, cuda.library_kernel(&kernel, library, name.c_str()));
+  return kernel;
 }
 
 Primary::Primary(const char* function, int device) : device_(device) {

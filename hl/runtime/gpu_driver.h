@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 
 #include <optional>
+#include <string>
 
 #include "hl/runtime/gpu_device.h"
 
@@ -25,6 +26,9 @@ bool is_capturing(const char* function, cudaStream_t stream);
 
 /// Nothing if the device is busy or broken. Asking starts a context, which is ended again.
 std::optional<size_t> free_bytes_on(const char* function, int device);
+
+/// From machine code or PTX. The kernel serves every CUDA context, until the process ends.
+CUkernel load_kernel(const char* function, const std::string& module, const std::string& name);
 
 /// A device's primary context.
 class Primary {

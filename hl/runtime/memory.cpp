@@ -14,14 +14,22 @@ void* Memory::allocate(const char* function, hl_memory_kind kind, size_t bytes) 
   void* block = callers.allocate != nullptr ? callers.allocate(callers.user, bytes, stream())
                                             : backend_.allocate(function, kind, bytes);
   if (block == nullptr) fail_for_lack(function, wanted);
-  lock.lock();
-  blocks_.emplace(block, wanted);
-  hl_memory_stats& stats = stats_[kind];
+  add(block, wanted);
+  return block;
+}
+
+void Memory::adopt(void* block, size_t bytes, const hl_allocator& allocator) {
+  add(block, {bytes, HL_MEMORY_DEVICE, allocator});
+}
+
+void Memory::add(void* start, const Block& block) {
+  const std::lock_guard lock(mutex_);
+  blocks_.emplace(start, block);
+  hl_memory_stats& stats = stats_[block.kind];
   ++stats.allocations;
   ++stats.blocks;
-  stats.bytes += bytes;
+  stats.bytes += block.bytes;
   stats.peak_bytes = std::max(stats.peak_bytes, stats.bytes);
-  return block;
 }
 
 void Memory::release(const char* function, void* block) {
@@ -96,7 +104,7 @@ void Memory::fail_for_lack(const char* function, const Block& wanted) {
   fail(function,
        text(wanted.allocator.allocate != nullptr ? "the caller's allocator is " : "",
             "out of memory: ", wanted.bytes, pinned ? " pinned" : "", " bytes were asked for on ",
-            device_name(backend_.gpu()), "; the context has ", stats(function, wanted.kind).bytes,
+            backend_.device().name(), "; the context has ", stats(function, wanted.kind).bytes,
             " in use, and ", owner.free_bytes, " of ", owner.total_bytes, " are free"),
        HL_ERROR_OUT_OF_MEMORY);
 }

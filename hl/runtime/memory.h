@@ -16,6 +16,8 @@ class Memory {
 
   /// Null for 0 bytes.
   void* allocate(const char* function, hl_memory_kind kind, size_t bytes);
+  /// Takes over a block on the device, which goes back through allocator.release().
+  void adopt(void* block, size_t bytes, const hl_allocator& allocator);
   void release(const char* function, void* block);
   /// These two are for the last user of the context.
   bool empty() const { return blocks_.empty(); }
@@ -41,7 +43,8 @@ class Memory {
   };
   using Blocks = std::map<void*, Block, std::less<>>;
 
-  void* stream() const { return backend_.gpu() < 0 ? nullptr : gpu::stream(); }
+  void* stream() const { return backend_.device().place == Place::gpu ? gpu::stream() : nullptr; }
+  void add(void* start, const Block& block);
   /// Unlocks `lock`.
   void give_back(const char* function, Blocks::iterator found,
                  std::unique_lock<ForkSafeMutex>& lock);

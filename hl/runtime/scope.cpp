@@ -14,8 +14,8 @@ thread_local bool in_profiled_op = false;
 }  // namespace
 
 ContextScope::ContextScope(const char* function, hl_context& context) : context_(context) {
+  if (context.place() != Place::cpu) previous_device_ = context.backend->enter(function);
   if (context.gpu >= 0) {
-    previous_device_ = context.backend->enter(function);
     target_ = &gpu::target();
     previous_target_ = *target_;
     *target_ = {context.stream.load(std::memory_order_relaxed), context.gpu};

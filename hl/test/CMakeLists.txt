@@ -18,6 +18,7 @@ add_executable(hl_test
   layer_test.cpp
   loss_test.cpp
   memory_test.cpp
+  opencl_test.cpp
   optimizer_test.cpp
   parity_fault_test.cpp
   plan_test.cpp
@@ -25,10 +26,16 @@ add_executable(hl_test
   random_test.cpp
   row_ops_test.cpp
   run_test.cpp
+  scan_test.cpp
+  sort_test.cpp
   support.cpp
   symdiag_test.cpp
   table_error_test.cpp
   table_test.cpp
+  text_aggregate_test.cpp
+  text_apply_test.cpp
+  text_language_test.cpp
+  text_support.cpp
   top_k_test.cpp)
 hl_dual_sources(hl_test
   activation_test.cu
@@ -40,6 +47,7 @@ hl_dual_sources(hl_test
   error_test.cu
   functor_test.cu
   huge_test.cu
+  iterator_test.cu
   math_test.cu
   parity_test.cu
   recording_test.cu
@@ -49,10 +57,12 @@ hl_dual_sources(hl_test
 hl_own_target(hl_test)
 target_include_directories(hl_test SYSTEM PRIVATE "${HL_DLPACK_INCLUDE_DIR}")
 target_link_libraries(hl_test PRIVATE hl_harness hl::parity GTest::gmock_main OpenMP::OpenMP_CXX)
-gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+set(own_cache "HL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                     PROPERTIES ENVIRONMENT "${own_cache}")
 
 if(HL_WITH_CUDA)
-  target_sources(hl_test PRIVATE gpu_context_test.cu gpu_runtime_test.cu)
+  target_sources(hl_test PRIVATE gpu_context_test.cu gpu_runtime_test.cu text_nvrtc_test.cpp)
 
   add_executable(hl_nvrtc_test nvrtc_test.cpp)
   hl_own_target(hl_nvrtc_test)
@@ -95,9 +105,9 @@ endif()
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
 add_test(NAME Install COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${prefix}")
 set_tests_properties(Install PROPERTIES FIXTURES_SETUP installed)
-foreach(suite bench c compiler ctypes docs example guide package pytorch train)
+foreach(suite bench c compiler ctypes docs example guide package pytorch text train)
   add_test(NAME Installed.${suite} COMMAND Python3::Interpreter -B -m unittest -v ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/installed")
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT
-    "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc};HL_MPIRUN=${mpirun};${mpi_environment}")
+    "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc};HL_MPIRUN=${mpirun};${own_cache};${mpi_environment}")
 endforeach()

@@ -37,7 +37,7 @@ detail::ApplyLayout copy_layout(int64_t rows, int64_t cols, int64_t out_ld, int6
 
 Tiling tiling_of(const detail::ApplyLayout& layout) {
   gpu::ApplySource sources[2];
-  return plan_apply(layout, gpu::next_piece(layout, {}), 4, kDevices[0], sources).tiling;
+  return plan_apply(layout, next_piece(layout, {}), 4, kDevices[0], sources).tiling;
 }
 
 detail::ReduceLayout reduce_layout(Layout layout, int element_size) {
@@ -73,11 +73,11 @@ TEST(Plan, PiecesCoverTheMatrixInOrder) {
                                    {2, 1 << 30}}) {
     const detail::ApplyLayout layout = copy_layout(rows, cols, cols, cols + 1);
     int64_t done = 0;
-    for (gpu::Piece piece = gpu::next_piece(layout, {}); piece.rows > 0;
+    for (gpu::Piece piece = next_piece(layout, {}); piece.rows > 0;
          piece = next_piece(layout, piece)) {
       ASSERT_EQ(piece.row * cols + piece.col, done);
       ASSERT_TRUE(piece.rows == 1 || piece.cols == cols);
-      ASSERT_LE(piece.rows * piece.cols, gpu::kMaxLaunchElements);
+      ASSERT_LE(piece.rows * piece.cols, detail::kMaxLaunchElements);
       done += piece.rows * piece.cols;
     }
     EXPECT_EQ(done, rows * cols);

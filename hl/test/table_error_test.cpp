@@ -150,7 +150,8 @@ TEST_P(TableErrors, BadScalarsAreNamedAndNothingIsWritten) {
                                                                  {"max_norm", {-1, kNan}},
                                                                  {"stddev", {-1, kNan}},
                                                                  {"step", {0, -3}},
-                                                                 {"nesterov", {2, -1}}};
+                                                                 {"descending", {2, -1}},
+{"nesterov", {2, -1}}};
   for (const TableOp& op : harness::table_ops()) {
     for (size_t i = 0; i < op.scalars.size(); ++i) {
       const auto found = bad_values.find(op.scalars[i]);

@@ -12,6 +12,8 @@ using hl::detail::ContextScope;
 
 int hl_gpu_count() { return hl::gpu::device_count(); }
 
+int hl_opencl_count() { return hl::opencl::device_count(); }
+
 hl_status hl_context_create(hl_context** out, const char* device) {
   return guarded(__func__, [&](const char* function) {
     HL_REQUIRE(out) = nullptr;
@@ -26,7 +28,7 @@ hl_status hl_get_device_info(hl_context* ctx, hl_device_info* out) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
     HL_REQUIRE(out) = ctx->backend->info(function);
     out->gpu = ctx->gpu;
-    std::snprintf(out->name, sizeof(out->name), "%s", hl::detail::device_name(ctx->gpu).c_str());
+    std::snprintf(out->name, sizeof(out->name), "%s", ctx->device.name().c_str());
   });
 }
 

@@ -32,7 +32,14 @@ hl_dtype dtype_from(const char* function, DLDataType type) {
        HL_ERROR_UNSUPPORTED);
 }
 
+void refuse_opencl(const char* function, const hl_context& context) {
+  if (context.place() != Place::opencl) return;
+  fail(function, text("ctx is on ", context.device.name(), "; hl_opencl.h shares its buffers"),
+       HL_ERROR_UNSUPPORTED);
+}
+
 void check_device(const char* function, const DLDevice& device, const hl_context& context) {
+  refuse_opencl(function, context);
   const auto type = detail::bit_cast<int>(device.device_type);
   const bool reachable_by_all = type == kDLCUDAHost || type == kDLCUDAManaged;
   if (reachable_by_all ||
@@ -41,9 +48,9 @@ void check_device(const char* function, const DLDevice& device, const hl_context
   }
   std::string name = text("a device of DLPack type ", type);
   if (type == kDLCPU || type == kDLCUDA) {
-    name = detail::device_name(type == kDLCPU ? -1 : device.device_id);
+    name = detail::DeviceId{type == kDLCPU ? Place::cpu : Place::gpu, device.device_id}.name();
   }
-  fail(function, text("tensor is on ", name, ", but ctx is on ", detail::device_name(context.gpu)));
+  fail(function, text("tensor is on ", name, ", but ctx is on ", context.device.name()));
 }
 
 // The last dimension gives the columns, and the others together the rows.
@@ -103,7 +110,8 @@ hl_status hl_view_to_dlpack(hl_context* ctx, DLManagedTensor** out, hl_view view
   return guarded(__func__, [&](const char* function) {
     HL_REQUIRE(out) = nullptr;
     check_matrix(function, hl::detail::argument_of(function, view, kViewNames), true);
-    const int gpu = HL_REQUIRE(ctx).gpu;
+    refuse_opencl(function, HL_REQUIRE(ctx));
+    const int gpu = ctx->gpu;
     const DLDevice device{gpu < 0 ? kDLCPU : kDLCUDA, std::max(gpu, 0)};
     const DLTensor tensor{view.data, device, 2, kTypes[view.dtype], nullptr, nullptr, 0};
     auto* exported = new Exported{{tensor, nullptr, delete_exported},

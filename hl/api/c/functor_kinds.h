@@ -43,6 +43,10 @@ class ReduceOperands {
   const detail::ReduceLayout layout;
 };
 
+/// The two ops that an OpenCL device has.
+void copy_by_text(const OpCall& call);
+void fill_by_text(const OpCall& call, double value);
+
 /// Calls run(engine) with the engine of the call's device.
 template <class Run>
 void on_engine([[maybe_unused]] const OpCall& call, Run run) {
@@ -90,6 +94,9 @@ void elementwise(const OpCallOf<Count>& call, Op op, bool use_cheaper, Cheaper c
 
 template <int Count, class Op>
 void any_type(const OpCallOf<Count>& call, Op op) {
+  if constexpr (std::is_same_v<Op, unary::fill>) {
+    if (call.place == Place::opencl) return fill_by_text(call, op.value);
+  }
   if (call.views[0]->dtype != HL_I32) return elementwise(call, op);
   call.shared_dtype(0, true);
   run_apply<int, int>(call, op, lay_out_elementwise(call), Others<Count>{});
@@ -97,6 +104,7 @@ void any_type(const OpCallOf<Count>& call, Op op) {
 
 template <class Op>
 void convert(const OpCallOf<2>& call, Op op) {
+  if (call.place == Place::opencl) return copy_by_text(call);
   const detail::ApplyLayout layout = lay_out_elementwise(call);
   detail::with_type(call.views[0]->dtype, [&](auto out) {
     detail::with_type(call.views[1]->dtype, [&](auto in) {

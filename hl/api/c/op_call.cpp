@@ -19,6 +19,15 @@ void check_floating(const char* function, const char* name, hl_dtype dtype) {
                HL_ERROR_UNSUPPORTED);
 }
 
+void check_runs_on_opencl(const char* function, const hl_context& context) {
+  const std::string_view name = function;
+  if (name == "hl_copy" || name == "hl_fill" || name.rfind("hl_functor_", 0) == 0) return;
+  detail::fail(function,
+               text("this op is unsupported on ", context.device.name(),
+                    ", which runs hl_copy, hl_fill, transfers and functors from text"),
+               HL_ERROR_UNSUPPORTED);
+}
+
 }  // namespace
 
 OpCall::OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* names,
@@ -30,6 +39,7 @@ OpCall::OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* n
       count(operand_count),
       outputs(output_count),
       scope(function, context) {
+  if (place == Place::opencl) check_runs_on_opencl(function, context);
   for (int i = 0; i < count; ++i) {
     const detail::Argument& matrix = arguments[i] = argument_of(function, *views[i], names[i]);
     if (place == Place::gpu && matrix.data != nullptr && !matrix.empty()) {

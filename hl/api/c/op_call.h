@@ -5,6 +5,7 @@
 
 #include "hl/api/c/status.h"
 #include "hl/api/check.h"
+#include "hl/core/apply_layout.h"
 #include "hl/core/dtype.h"
 #include "hl/ops/table.h"
 #include "hl/runtime/scope.h"
@@ -14,9 +15,10 @@ namespace hl::api {
 /// One call of an op, in its context's scope. The outputs come first.
 class HL_API OpCall {
  public:
-  static constexpr int kMaxViews = 8;
+  static constexpr int kMaxViews = detail::kMaxOperands;
 
-  /// Refuses a null context, a dtype that is none of hl's, and memory that the device cannot reach.
+  /// Refuses a null context, an op that its device lacks, a dtype that is none of hl's, and memory
+  /// that a CUDA device cannot reach.
   OpCall(const char* name, hl_context* ctx, const detail::ArgumentNames* names,
          const hl_view* const* operands, int operand_count, int output_count);
 

@@ -5,15 +5,16 @@
 
 using hl::api::guarded;
 using hl::detail::ContextScope;
+using hl::detail::DeviceId;
 using hl::detail::refuse_while_recording;
 
 namespace {
 
-void check_device(const char* function, const char* name, int gpu, const char* other, int others) {
-  using hl::detail::device_name;
-  if (gpu == others) return;
-  hl::detail::fail(function, hl::detail::text(name, " is on ", device_name(gpu), ", but ", other,
-                                              " is on ", device_name(others)));
+void check_device(const char* function, const char* name, DeviceId device, const char* other,
+                  DeviceId others) {
+  if (device == others) return;
+  hl::detail::fail(function, hl::detail::text(name, " is on ", device.name(), ", but ", other,
+                                              " is on ", others.name()));
 }
 
 void reach(const char* function, const char* name, hl_event& event) {
@@ -62,7 +63,7 @@ void hl_event_destroy(hl_event* event) { delete event; }
 hl_status hl_event_record(hl_context* ctx, hl_event* event) {
   return guarded(__func__, [&](const char* function) {
     const ContextScope scope(function, HL_REQUIRE(ctx));
-    check_device(function, "event", HL_REQUIRE(event).gpu, "ctx", ctx->gpu);
+    check_device(function, "event", HL_REQUIRE(event).device, "ctx", ctx->device);
     refuse_while_recording(function, *ctx, "hold an event");
     event->record(function);
     event->recorded = true;
@@ -81,7 +82,7 @@ hl_status hl_event_synchronize(hl_event* event) {
 
 hl_status hl_event_elapsed(hl_event* start, hl_event* end, double* seconds) {
   return guarded(__func__, [&](const char* function) {
-    check_device(function, "start", HL_REQUIRE(start).gpu, "end", HL_REQUIRE(end).gpu);
+    check_device(function, "start", HL_REQUIRE(start).device, "end", HL_REQUIRE(end).device);
     reach(function, "start", *start);
     reach(function, "end", *end);
     HL_REQUIRE(seconds) = end->seconds_since(function, *start);

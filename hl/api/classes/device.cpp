@@ -21,8 +21,8 @@ std::shared_ptr<hl_context> open(const std::string& name) {
 // "auto" is settled once: threads that chose for themselves could choose different GPUs.
 std::shared_ptr<hl_context> open_default() {
   std::shared_ptr<hl_context> first;
-  static const int gpu = (first = open("auto"))->gpu;
-  return first != nullptr ? first : open(detail::device_name(gpu));
+  static const detail::DeviceId chosen = (first = open("auto"))->device;
+  return first != nullptr ? first : open(chosen.name());
 }
 
 // cudaDeviceReset() ends a context.
@@ -59,6 +59,8 @@ void Device::set_default(const Device& device) {
 
 int Device::gpu() const { return context_->gpu; }
 
-std::string Device::name() const { return detail::device_name(gpu()); }
+Place Device::place() const { return context_->place(); }
+
+std::string Device::name() const { return context_->device.name(); }
 
 }  // namespace hl

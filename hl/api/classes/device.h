@@ -15,7 +15,7 @@ class HL_API Device {
  public:
   /// The calling thread's default context, on the device that "auto" first gave in the process.
   Device();
-  /// A new context on "auto", "cpu", "cuda" or "cuda:N".
+  /// A new context on "auto", "cpu", "cuda", "cuda:N", "opencl" or "opencl:N".
   explicit Device(const std::string& name);
   // There is no move, so a handle is never empty.
   Device(const Device&) = default;
@@ -30,9 +30,9 @@ class HL_API Device {
 
   hl_context* context() const { return context_.get(); }
 
-  /// CUDA's number for the GPU; -1 for the CPU.
+  /// CUDA's number for the GPU; -1 for any other device.
   int gpu() const;
-  Place place() const { return gpu() < 0 ? Place::cpu : Place::gpu; }
+  Place place() const;
   /// "cpu", or such as "cuda:0".
   std::string name() const;
 

@@ -64,6 +64,13 @@ class MatrixView {
   View<T> view() { return view_; }
   View<const T> view() const { return view_; }
 
+  /// The elements row after row, as pointers on the device: for the standard algorithms on the CPU,
+  /// and Thrust's on a GPU. A view with gaps between its rows is refused.
+  T* begin() { return first_element(); }
+  T* end() { return first_element() + size(); }
+  const T* begin() const { return first_element(); }
+  const T* end() const { return first_element() + size(); }
+
   MatrixView block(int64_t row, int64_t col, int64_t row_count, int64_t col_count) {
     return narrowed(row, col, row_count, col_count);
   }
@@ -139,6 +146,11 @@ class MatrixView {
  private:
   template <class U>
   friend class MatrixView;
+
+  T* first_element() const {
+    detail::check_iterable(argument(detail::kMatrixName), view_.place);
+    return view_.data;
+  }
 
   MatrixView narrowed(int64_t row, int64_t col, int64_t row_count, int64_t col_count) const {
     detail::check_range("hl::MatrixView", "row", row, row_count, rows());

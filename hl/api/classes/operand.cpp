@@ -10,9 +10,9 @@ void Operands::reconcile(OpKind kind, const ArgumentNames* names) {
   orient_vectors(kind);
   for (int i = 1; i < count_; ++i) {
     const hl_context& other = *operands_[i]->context;
-    if (other.gpu != context()->gpu) {
-      fail(function_, text(names[0].data, " is on ", device_name(context()->gpu), ", but ",
-                           names[i].data, " is on ", device_name(other.gpu)));
+    if (other.device != context()->device) {
+      fail(function_, text(names[0].data, " is on ", context()->device.name(), ", but ",
+                           names[i].data, " is on ", other.device.name()));
     }
     mixed_ = mixed_ || &other != context();
   }
@@ -41,8 +41,8 @@ void Operands::orient_vectors(OpKind kind) {
     stand_up(*operands_[0]);
     stand_up(*operands_[1]);
   }
-  const bool one_shape =
-      kind == OpKind::dropout || kind == OpKind::mean_backward || kind == OpKind::optimizer;
+  const bool one_shape = kind == OpKind::dropout || kind == OpKind::mean_backward ||
+                         kind == OpKind::optimizer || kind == OpKind::within_rows;
   if (!reduces(kind) && !maps(kind) && !one_shape) return;
   const int first = reduces(kind) ? 1 : 0;
   bool beside_column = false;

@@ -35,14 +35,16 @@ void note_rebinding(const Device& device, const void* block) noexcept {
 
 void transfer(const char* function, const Argument& to, const Device* to_device,
               const Argument& from, const Device* from_device) {
-  const auto on_gpu = [](const Device* device) { return device != nullptr && device->gpu() >= 0; };
+  const auto on_gpu = [](const Device* device) {
+    return device != nullptr && device->place() != Place::cpu;
+  };
   if (to_device == nullptr || from_device == nullptr || on_gpu(to_device) != on_gpu(from_device)) {
     const Device* mover = to_device == nullptr || on_gpu(from_device) ? from_device : to_device;
     return mover->context()->transfer(function, to, from, true);
   }
   hl_context& target = *to_device->context();
   hl_context& source = *from_device->context();
-  if (target.gpu == source.gpu) {
+  if (target.device == source.device) {
     target.wait_for(function, source);
     target.transfer(function, to, from, false);
     return source.wait_for(function, target);
@@ -54,6 +56,18 @@ void transfer(const char* function, const Argument& to, const Device* to_device,
                         to.element_size, 1,       false,   to.names};
   source.transfer(function, staged, from, true);
   target.transfer(function, to, staged, true);
+}
+
+void check_iterable(const Argument& matrix, Place place) {
+  constexpr const char* kFunction = "hl::MatrixView::begin";
+  if (place == Place::opencl) {
+    fail(kFunction, "the matrix is on an OpenCL device, whose memory has no pointers",
+         HL_ERROR_UNSUPPORTED);
+  }
+  if (matrix.rows > 1 && matrix.cols > 0 && matrix.ld != matrix.cols) {
+    fail(kFunction, text("ld is ", matrix.ld, " and cols is ", matrix.cols,
+                         ", so the rows have gaps between them; take one row() at a time"));
+  }
 }
 
 void fail_range(const char* function, const char* what, int64_t first, int64_t count,

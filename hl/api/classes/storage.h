@@ -20,6 +20,9 @@ HL_API void note_rebinding(const Device& device, const void* block) noexcept;
 HL_API void transfer(const char* function, const Argument& to, const Device* to_device,
                      const Argument& from, const Device* from_device);
 
+/// Refuses a matrix whose elements a pointer cannot step through.
+HL_API void check_iterable(const Argument& matrix, Place place);
+
 [[noreturn]] HL_API void fail_range(const char* function, const char* what, int64_t first,
                                     int64_t count, int64_t size);
 

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from support import MPIRUN, NVCC, PREFIX, ROOT, Case, has_gpu
+from support import MPIRUN, NVCC, PREFIX, ROOT, Case, has_gpu, has_opencl
 
 GUIDE = ROOT / "docs/write-an-activation.md"  # Its blocks are one project, for guide_test.
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,6 +19,8 @@ class Docs(Case):
             with self.subTest(page=page.name, output=output):
                 if language == "cuda" and not NVCC:
                     self.skipTest("no CUDA")
+                if page.name == "text.md" and not has_opencl("cpu"):
+                    self.skipTest("no OpenCL driver for the CPU")
                 source = self.write("example." + {"cuda": "cu"}.get(language, language), code)
                 if not has_gpu():
                     output = re.sub(r"^GPU.*\n", "", output, flags=re.M)
@@ -59,7 +61,7 @@ class Docs(Case):
         header = (PREFIX / "include/hl.h").read_text()
         ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
         pages = "".join(
-            (ROOT / f"docs/{name}.md").read_text() for name in ["ops", "indexed", "blocks"]
+            (ROOT / f"docs/{name}.md").read_text() for name in ["ops", "indexed", "blocks", "arrays"]
         )
         listed = set(re.findall(r"(?:row_|hl_)?(\w+)", pages))
         self.assertEqual({re.sub("_scalar$|_backward$", "", op) for op in ops} - listed, set())

@@ -1,7 +1,9 @@
 """What the tests of the installed package share. CTest sets the variables."""
 
+import functools
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -25,6 +27,24 @@ def attempt(*command, **variables):
 def has_gpu():
     found = attempt(BENCH, "--device=cuda", "--ops=copy", "--shapes=1x1").returncode == 0
     assert found or os.environ.get("HL_REQUIRE_GPU") != "1", "HL_REQUIRE_GPU=1, but no GPU"
+    return found
+
+
+@functools.cache
+def has_opencl(device):
+    """Whether a functor from text runs there. It asks in a process of its own."""
+    probe = f"""
+from ctypes import *
+class View(Structure):
+    _fields_ = [(name, c_int64) for name in ["data", "rows", "cols", "ld", "dtype"]]
+hl, ctx, f, x = CDLL({str(LIBRARY)!r}), c_void_p(), c_void_p(), c_void_p()
+hl.hl_functor_create(byref(f), b"T& a", b"a = 1;")
+exit(hl.hl_context_create(byref(ctx), b"{device}") or hl.hl_alloc(ctx, byref(x), c_size_t(4))
+     or hl.hl_functor_apply(ctx, f, byref(View(x.value, 1, 1, 1, 0)), 1, None, 0)
+     or hl.hl_synchronize(ctx))
+"""
+    found = attempt(sys.executable, "-c", probe).returncode == 0
+    assert found or os.environ.get("HL_REQUIRE_OPENCL") != "1", "HL_REQUIRE_OPENCL=1, but none"
     return found
 
 
@@ -65,7 +85,7 @@ class Case(unittest.TestCase):
         return self.succeed("pkg-config", *options, "hl", PKG_CONFIG_PATH=folder).strip()
 
     def build(self, source, *libraries):
-        link = [] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", *libraries, "-lhl"]
+        link = [*libraries] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", *libraries, "-lhl"]
         link += ["-Xlinker", f"-rpath={LIBRARY.parent}"]
         self.succeed(*self.compile_command(source, *link, "-o", self.folder / "program"))
         return self.folder / "program"

@@ -211,7 +211,7 @@ class OnSmallFiles(Training):
             ("--activation=log", "nan by step 37"),
             ("--optimizer=lion", "sgd, adam or adamw"),
             ("--dtype=half", "float32 or bfloat16"),
-            ("--device=tpu", "auto, cpu, cuda or cuda:N"),
+            ("--device=tpu", "auto, cpu, cuda, cuda:N"),
             ("--batch=0", "--batch is 0"),
             ("--batch=601", "there are 600 training images"),
             ("--epochs=-1", "--epochs is -1"),

@@ -1,14 +1,14 @@
-#include "hl/runtime/host_pool.h"
+#include "hl/runtime/block_pool.h"
 
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 
-namespace hl::cpu {
+namespace hl::detail {
 namespace {
 
 constexpr size_t kLineBytes = 64;
-constexpr size_t kLeastKeptBytes = size_t{64} << 10;
+constexpr size_t kLeastKeptHostBytes = size_t{64} << 10;
 
 // Eight sizes for each power of two, so that nearly equal requests share blocks.
 size_t rounded(size_t bytes) {
@@ -18,7 +18,11 @@ size_t rounded(size_t bytes) {
 
 }  // namespace
 
-void* HostPool::allocate(size_t bytes) {
+BlockPool::BlockPool()
+    : BlockPool({[](size_t bytes) { return std::aligned_alloc(kLineBytes, bytes); },
+                 [](void* block) { std::free(block); }, kLeastKeptHostBytes}) {}
+
+void* BlockPool::allocate(size_t bytes) {
   if (bytes > PTRDIFF_MAX / 2) return nullptr;
   const size_t size = rounded(bytes);
   const std::lock_guard lock(mutex_);
@@ -30,10 +34,10 @@ void* HostPool::allocate(size_t bytes) {
     kept_bytes_ -= size;
   } else {
     shrink_to(2 * peak - used_bytes_ - size);
-    block = std::aligned_alloc(kLineBytes, size);
+    block = source_.allocate(size);
     if (block == nullptr) {
       shrink_to(0);
-      block = std::aligned_alloc(kLineBytes, size);
+      block = source_.allocate(size);
     }
     if (block == nullptr) return nullptr;
   }
@@ -42,33 +46,33 @@ void* HostPool::allocate(size_t bytes) {
   return block;
 }
 
-void HostPool::release(void* block, size_t bytes) {
+void BlockPool::release(void* block, size_t bytes) {
   const size_t size = rounded(bytes);
   const std::lock_guard lock(mutex_);
   used_bytes_ -= size;
-  if (size < kLeastKeptBytes) return std::free(block);
+  if (size < source_.least_kept_bytes) return source_.release(block);
   kept_.emplace(size, block);
   kept_bytes_ += size;
 }
 
-size_t HostPool::reserved_bytes() {
+size_t BlockPool::reserved_bytes() {
   const std::lock_guard lock(mutex_);
   return used_bytes_ + kept_bytes_;
 }
 
-void HostPool::trim() {
+void BlockPool::trim() {
   const std::lock_guard lock(mutex_);
   shrink_to(0);
   peak_bytes_ = used_bytes_;
 }
 
-void HostPool::shrink_to(size_t kept_bytes) {
+void BlockPool::shrink_to(size_t kept_bytes) {
   while (kept_bytes_ > kept_bytes) {
     const auto smallest = kept_.begin();
-    std::free(smallest->second);
+    source_.release(smallest->second);
     kept_bytes_ -= smallest->first;
     kept_.erase(smallest);
   }
 }
 
-}  // namespace hl::cpu
+}  // namespace hl::detail
