@@ -15,8 +15,10 @@ function(hl_own_target target)
     hl_host_options(${target} PRIVATE -Werror)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
   endif()
-  # Named outright, so that clang-tidy, whose default is older, finds it in the compile commands.
-  set_target_properties(${target} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF CUDA_STANDARD 17)
+  # nvcc has nothing newer than C++20. The headers that users include keep to C++17.
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 23 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
 endfunction()
 
 function(hl_shared_library target)

@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -ms "${HL_BUILD_DIR:-$root/build}")
-build_packages=(g++ cmake ninja-build libdlpack-dev librandom123-dev libhwy-dev libgflags-dev
+build_packages=(ninja-build libdlpack-dev librandom123-dev libhwy-dev libgflags-dev
   zlib1g-dev opencl-clhpp-headers)
 opencl_packages=(ocl-icd-opencl-dev pocl-opencl-icd)
 mpi_packages=(libopenmpi-dev openmpi-bin)

@@ -70,7 +70,7 @@ bool goes_to_libhl(const Op& op, hl_dtype dtype) {
 std::vector<Op> memory_bound_ops() {
   std::vector<Op> ops;
   std::copy_if(all_ops().begin(), all_ops().end(), std::back_inserter(ops), [](const Op& op) {
-    return std::none_of(op.operands.begin(), op.operands.end(), [](const auto& facts) {
+    return std::ranges::none_of(op.operands, [](const auto& facts) {
       return facts.extent == Extent::square || facts.extent == Extent::packed_blocks;
     });
   });

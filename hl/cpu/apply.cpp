@@ -170,8 +170,7 @@ uint32_t streamable_outputs(const ApplyLayout& layout) {
              operand.element_size;
     const auto in_place = [&](const ApplyOperand& other) { return other.data == operand.data; };
     if (operand.role == Role::output && operand.stored() &&
-        (layout.count > 1 || layout.only_writes) &&
-        std::count_if(layout.begin(), layout.end(), in_place) == 1) {
+        (layout.count > 1 || layout.only_writes) && std::ranges::count_if(layout, in_place) == 1) {
       outputs |= 1U << i;
     }
   }

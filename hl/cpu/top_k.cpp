@@ -57,7 +57,7 @@ class Best {
   const std::vector<Entry>& sorted() {
     if (k_ > kMostListed) {
       select();
-      std::sort(entries_.begin(), entries_.end(), std::greater<>());
+      std::ranges::sort(entries_, std::greater<>());
     }
     return entries_;
   }

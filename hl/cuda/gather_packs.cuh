@@ -1,5 +1,6 @@
-// Gathers rows that do not start on packs into a packed matrix. The output's packs run over the ends
-// of its rows, so stores stay wide, and each is shifted out of the one or two rows that it draws on.
+// Gathers rows that do not start on packs into a packed matrix. The output's packs run over the
+// ends of its rows, so stores stay wide, and each is shifted out of the one or two rows that it
+// draws on.
 #pragma once
 
 #include "hl/cuda/alignment.h"
@@ -74,7 +75,8 @@ class GatheredPack {
       const int index = args.indices[row];
       reinterpret_cast<T*>(args.out)[at] =
           index < 0 ? T{}
-                    : reinterpret_cast<const T*>(args.x + index * args.row_bytes)[at - row * args.cols.value];
+                    : reinterpret_cast<const T*>(
+                          args.x + index * args.row_bytes)[at - row * args.cols.value];
     }
   }
 
@@ -109,16 +111,18 @@ bool gather_rows_in_packs(const detail::Gather& job) {
   const hl_view& out = job.out;
   const hl_view& x = job.x;
   const int64_t elements = out.rows * out.cols;
-  if (out.ld != out.cols || out.cols < kWidth || elements > detail::kMaxLaunchElements) return false;
+  if (out.ld != out.cols || out.cols < kWidth || elements > detail::kMaxLaunchElements)
+    return false;
   constexpr int64_t kSize = sizeof(T);
-  GatherPackArgs args{static_cast<char*>(out.data),
-                      static_cast<const char*>(x.data),
-                      x.rows > 1 ? x.ld * kSize : 0,
-                      x.rows > 0 ? ((x.rows - 1) * x.ld + x.cols) * kSize : 0,
-                      job.indices,
-                      Divisor::of(narrow(out.cols)),
-                      static_cast<int>(elements),
-                      static_cast<int>(bytes_into_pack(static_cast<char*>(out.data), kPackBytes) / kSize)};
+  GatherPackArgs args{
+      static_cast<char*>(out.data),
+      static_cast<const char*>(x.data),
+      x.rows > 1 ? x.ld * kSize : 0,
+      x.rows > 0 ? ((x.rows - 1) * x.ld + x.cols) * kSize : 0,
+      job.indices,
+      Divisor::of(narrow(out.cols)),
+      static_cast<int>(elements),
+      static_cast<int>(bytes_into_pack(static_cast<char*>(out.data), kPackBytes) / kSize)};
   const int64_t blocks =
       detail::ceil_div(elements + args.lead, kWidth * kGatheredPacks * kBlockThreads);
   launch(job.function, gather_packs_kernel<T>, {narrow(blocks), 1, kBlockThreads}, args);

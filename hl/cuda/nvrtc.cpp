@@ -56,7 +56,7 @@ int Nvrtc::architecture_for(const char* function, int capability) const {
   require(function, architecture_count_(&count));
   std::vector<int> ascending(count);
   require(function, architectures_(ascending.data()));
-  const auto newer = std::upper_bound(ascending.begin(), ascending.end(), capability);
+  const auto newer = std::ranges::upper_bound(ascending, capability);
   if (newer == ascending.begin()) {
     detail::fail(function, text(name(), " does not compile for sm_", capability),
                  HL_ERROR_UNSUPPORTED);
@@ -82,7 +82,7 @@ Nvrtc::Result Nvrtc::compile(const char* function, const std::string& source,
   const int architecture = architecture_for(function, capability);
   const bool native = architecture == capability;
   const std::string target = text(native ? "-arch=sm_" : "-arch=compute_", architecture);
-  const char* options[] = {target.c_str(), "-std=c++17", "-default-device", "-no-source-include",
+  const char* options[] = {target.c_str(), "-std=c++20", "-default-device", "-no-source-include",
                            "-w"};
   const nvrtcResult status = compile_(program, std::size(options), options);
   const auto fetch = [&](auto get_size, auto get) {

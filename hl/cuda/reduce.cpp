@@ -109,9 +109,8 @@ int64_t fold_for(const ReduceLayout& layout, int64_t width) {
 }
 
 bool even_strides(const ReduceLayout& layout, int64_t fold, int64_t width) {
-  return std::all_of(layout.begin(), layout.end(), [&](const detail::ReduceInput& input) {
-    return input.ld * fold % width == 0;
-  });
+  return std::ranges::all_of(
+      layout, [&](const detail::ReduceInput& input) { return input.ld * fold % width == 0; });
 }
 
 // Returns whether every row starts aligned.

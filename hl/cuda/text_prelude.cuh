@@ -25,8 +25,8 @@
 
 // NVRTC has no C library. OpenCL has all of these.
 #ifdef __CUDACC_RTC__
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)
 #define FLT_EPSILON 0x1p-23F

@@ -1,13 +1,15 @@
 /* Fits a linear model by gradient descent, on whichever device there is.
  *
- *   cc -std=c99 least_squares.c $(pkg-config --cflags --libs hl)
+ *   cc least_squares.c $(pkg-config --cflags --libs hl)
  */
 
 #include <hl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 4096, FEATURES = 3, STEPS = 30 };
+constexpr int SAMPLES = 4096;
+constexpr int FEATURES = 3;
+constexpr int STEPS = 30;
 
 static void check(hl_status status) {
   if (status == HL_OK) return;
@@ -17,12 +19,12 @@ static void check(hl_status status) {
 
 /* Its memory lasts until hl_free() or hl_context_destroy(). */
 static hl_view new_matrix(hl_context* ctx, int64_t rows, int64_t cols) {
-  hl_view matrix = {NULL, rows, cols, cols, HL_F32};
+  hl_view matrix = {nullptr, rows, cols, cols, HL_F32};
   check(hl_alloc(ctx, &matrix.data, (size_t)(rows * cols) * sizeof(float)));
   return matrix;
 }
 
-int main(void) {
+int main() {
   hl_context* ctx;
   hl_device_info device;
   check(hl_context_create(&ctx, "auto"));

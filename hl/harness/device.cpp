@@ -14,7 +14,7 @@ double Device::ceiling_us(int64_t bytes) {
   // Memory can move zeros faster than real data.
   std::vector<uint32_t> noise(1 << 16);
   // NOLINTNEXTLINE(bugprone-random-generator-seed): runs should be alike.
-  std::generate(noise.begin(), noise.end(), std::mt19937(1));
+  std::ranges::generate(noise, std::mt19937(1));
   fill_repeating(*this, from.get(), sets * slot, noise.data(), int64_t{sizeof(uint32_t)} << 16);
   return time_us(
       [&](int set) { plain_copy(to.get() + set * slot, from.get() + set * slot, length); }, sets);
@@ -39,7 +39,7 @@ void fill_repeating(Device& device, char* to, int64_t bytes, const void* pattern
 }
 
 double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   return values[values.size() / 2];
 }
 

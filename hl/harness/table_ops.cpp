@@ -261,7 +261,7 @@ std::vector<int> indices_for(const ViewFacts& facts, Sizes sizes, uint32_t seed)
   };
   std::vector<int> values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = static_cast<int>(value_at(i));
-  if (facts.holds < Holds::offsets) std::shuffle(values.begin(), values.end(), std::mt19937(seed));
+  if (facts.holds < Holds::offsets) std::ranges::shuffle(values, std::mt19937(seed));
   return values;
 }
 
@@ -283,7 +283,7 @@ const std::vector<std::string>& activation_names() {
 
 bool TableOp::is_activation() const {
   const std::vector<std::string>& names = activation_names();
-  return std::any_of(names.begin(), names.end(), [&](const std::string& activation) {
+  return std::ranges::any_of(names, [&](const std::string& activation) {
     return name == activation || name == activation + "_backward";
   });
 }

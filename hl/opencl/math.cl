@@ -18,12 +18,12 @@
   }
 #define HL_BESIDE(Result, name, Narrower, formula) \
   HL_TWO(Result, name, Result, Narrower, formula) HL_TWO(Result, name, Narrower, Result, formula)
-#define HL_ANY_TWO(OfIntegers, name, formula)                                \
-  HL_TWO(OfIntegers, name, int, int, formula)                                \
-  HL_TWO(float, name, float, float, formula)                                 \
-  HL_BESIDE(float, name, int, formula)                                       \
-      HL_IF_DOUBLES(HL_TWO(double, name, double, double, formula) HL_BESIDE( \
-          double, name, int, formula) HL_BESIDE(double, name, float, formula))
+#define HL_ANY_TWO(OfIntegers, name, formula)                 \
+  HL_TWO(OfIntegers, name, int, int, formula)                 \
+  HL_TWO(float, name, float, float, formula)                  \
+  HL_BESIDE(float, name, int, formula)                        \
+  HL_IF_DOUBLES(HL_TWO(double, name, double, double, formula) \
+                    HL_BESIDE(double, name, int, formula) HL_BESIDE(double, name, float, formula))
 
 #define HL_UNARY(f) HL_ANY_ONE(hl_##f, f(x))
 #define HL_BINARY(f) HL_ANY_TWO(hl_widest, hl_##f, f(a, b))

@@ -15,8 +15,7 @@ using detail::TextCall;
 std::string embedded(const char* file) {
   const std::string path = text("hl/", file);
   const auto& files = detail::embedded_opencl_files();
-  const auto found =
-      std::find_if(files.begin(), files.end(), [&](const auto& one) { return one.path == path; });
+  const auto found = std::ranges::find_if(files, [&](const auto& one) { return one.path == path; });
   return text("#line 1 \"", path, "\"\n", found->contents);
 }
 
@@ -24,7 +23,7 @@ void check_types(const Device& device, const TextCall& call) {
   const auto is_double = [](const detail::Declaration& field) { return field.type == HL_F64; };
   const std::vector<detail::Declaration>& state = call.text->state;
   if (device.has_doubles || (std::count(call.dtypes, call.dtypes + call.count, HL_F64) == 0 &&
-                             std::none_of(state.begin(), state.end(), is_double))) {
+                             std::ranges::none_of(state, is_double))) {
     return;
   }
   detail::fail(call.function, text(device.name, " has no float64"), HL_ERROR_UNSUPPORTED);
@@ -40,7 +39,7 @@ std::string source_of(const Queue& queue, const TextCall& call, const char* file
               device.is_cpu ? embedded("core/math_float.h") + embedded("opencl/cpu_math.cl") : "",
               embedded("opencl/math.cl"), embedded("opencl/element.cl"),
               detail::text_declarations(call), embedded(file),
-"#define T(x) ((T)(x))\n#define return goto hl_done\n",
+              "#define T(x) ((T)(x))\n#define return goto hl_done\n",
               detail::text_definitions(call));
 }
 

@@ -8,8 +8,8 @@ namespace hl::opencl {
 /// One of the .cl files here, built around a functor.
 class TextProgram {
  public:
-  /// `file` is such as "opencl/apply.cl", and `definitions` holds the macros that it asks for. The code
-  /// comes from the disk cache if it can.
+  /// `file` is such as "opencl/apply.cl", and `definitions` holds the macros that it asks for. The
+  /// code comes from the disk cache if it can.
   TextProgram(const Queue& queue, const detail::TextCall& call, const char* file,
               const std::string& definitions);
 

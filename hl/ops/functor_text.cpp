@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "hl/core/apply_layout.h"
 #include "hl/core/reduce_layout.h"
@@ -18,6 +19,11 @@ bool in_word(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+bool is_reserved(std::string_view name) {
+  constexpr std::string_view kWords[] = {"T", "p", "const", "float", "double", "int"};
+  return std::ranges::contains(kWords, name) || name.starts_with("hl_") || name.starts_with("HL_");
+}
+
 // Splits C into words and single characters, without spaces and comments.
 class Tokens {
  public:
@@ -28,7 +34,7 @@ class Tokens {
 
   std::string_view take() {
     skip_blanks();
-    const size_t word = std::find_if_not(rest_.begin(), rest_.end(), in_word) - rest_.begin();
+    const size_t word = std::ranges::find_if_not(rest_, in_word) - rest_.begin();
     const std::string_view token = rest_.substr(0, std::max<size_t>(word, 1));
     rest_.remove_prefix(token.size());
     return std::exchange(next_, token);
@@ -59,7 +65,7 @@ std::string text_of(const char* function, const char* name, const char* given) {
   if (source.size() > kMaxTextBytes) {
     fail(function, text(name, " has ", source.size(), " bytes; the limit is ", kMaxTextBytes));
   }
-  if (source.substr(0, 3) == "\xef\xbb\xbf") source.remove_prefix(3);
+  if (source.starts_with("\xef\xbb\xbf")) source.remove_prefix(3);
   return std::string(source);
 }
 
@@ -78,8 +84,7 @@ class DeclarationParser {
       if (declarations.size() == most) refuse(text("it may declare at most ", most, " names"));
       const Declaration& next = declarations.emplace_back(declaration());
       if (!references && next.role != Role::input) refuse(next.name + " may not be a reference");
-      if (next.name.rfind("hl_", 0) == 0 || next.name.rfind("HL_", 0) == 0 ||
-          std::count(taken.begin(), taken.end(), next.name) != 0) {
+      if (is_reserved(next.name) || std::ranges::contains(taken, next.name)) {
         refuse(text("the name ", next.name, " is taken"));
       }
       taken.push_back(next.name);
@@ -159,14 +164,14 @@ FunctorText completed(FunctorText parsed, const std::string& declarations) {
 FunctorText FunctorText::elementwise(const char* function, const char* parameters,
                                      const char* body) {
   FunctorText parsed;
-  std::vector<std::string> taken = {"T", "p"};
+  std::vector<std::string> taken;
   DeclarationParser parser(function, "parameters", parameters);
   std::vector<Declaration>& all = parsed.parameters = parser.list(kMaxOperands, true, taken);
   const auto is_input = [](const Declaration& one) { return one.role == Role::input; };
-  if (std::all_of(all.begin(), all.end(), is_input)) {
+  if (std::ranges::all_of(all, is_input)) {
     parser.refuse("the functor writes nothing; mark an output with &, as in \"T& a, T b\"");
   }
-  if (std::none_of(all.begin(), all.end(), is_input)) {
+  if (std::ranges::none_of(all, is_input)) {
     for (Declaration& one : all) one.role = Role::maybe_output;
   }
   parsed.body = text_of(function, "body", body);
@@ -177,7 +182,7 @@ FunctorText FunctorText::aggregate(const char* function, const char* inputs, con
                                    const char* init, const char* map, const char* merge,
                                    const char* finish) {
   FunctorText parsed;
-  std::vector<std::string> taken = {"T", "p", "index", "other", "out", "count"};
+  std::vector<std::string> taken = {"index", "other", "out", "count"};
   parsed.parameters =
       DeclarationParser(function, "inputs", inputs).list(kMaxReduceInputs, false, taken);
   DeclarationParser fields(function, "state", state);

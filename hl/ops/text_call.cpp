@@ -12,8 +12,8 @@ namespace {
 // `dtypes` has one for each of the parameters. T is the compute type of the first that is a T.
 hl_dtype resolve_t(const char* function, const std::vector<Declaration>& parameters,
                    const hl_dtype* dtypes) {
-  const auto first = std::find_if(parameters.begin(), parameters.end(),
-                                  [](const Declaration& one) { return !one.type; });
+  const auto first =
+      std::ranges::find_if(parameters, [](const Declaration& one) { return !one.type; });
   const size_t first_t = first == parameters.end() ? 0 : first - parameters.begin();
   const hl_dtype t = compute_dtype(dtypes[first_t]);
   for (size_t i = 0; i < parameters.size(); ++i) {

@@ -10,9 +10,9 @@ namespace {
 
 // A result can be no more precise than the coarsest arithmetic that went into it.
 Format arithmetic_of(const Subject& subject) {
-  const bool in_float = std::any_of(
-      subject.operands.begin(), subject.operands.end(),
-      [](const Operand& operand) { return detail::compute_dtype(operand.dtype) == HL_F32; });
+  const bool in_float = std::ranges::any_of(subject.operands, [](const Operand& operand) {
+    return detail::compute_dtype(operand.dtype) == HL_F32;
+  });
   return Format(in_float ? HL_F32 : HL_F64);
 }
 

@@ -61,7 +61,7 @@ void shrink(const fs::path& folder) {
   std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> files;
   std::error_code error;
   for (fs::directory_iterator next(folder, error), end; next != end; next.increment(error)) {
-    if (next->path().extension().string().rfind(kExtension, 0) != 0) continue;
+    if (!next->path().extension().string().starts_with(kExtension)) continue;
     const uintmax_t bytes = next->file_size(error);
     if (!error) files.emplace_back(next->last_write_time(error), bytes, next->path());
   }
@@ -87,7 +87,7 @@ std::optional<std::string> read_cached_code(const std::string& key) {
   std::ifstream(file, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size));
   const std::string_view contents = std::string_view(bytes).substr(kHashDigits);
   if (bytes.substr(0, kHashDigits) != hash_of(contents)) return std::nullopt;
-  if (contents.substr(0, heading.size()) != heading) return std::nullopt;
+  if (!contents.starts_with(heading)) return std::nullopt;
   return std::string(contents.substr(heading.size()));
 }
 

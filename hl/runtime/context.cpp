@@ -7,7 +7,7 @@ namespace hl::detail {
 namespace {
 
 std::optional<int> number_after(std::string_view prefix, const std::string& name) {
-  if (name.rfind(prefix, 0) != 0) return std::nullopt;
+  if (!name.starts_with(prefix)) return std::nullopt;
   const char* end = name.data() + name.size();
   int number = -1;
   const bool whole = std::from_chars(name.data() + prefix.size(), end, number).ptr == end;
@@ -110,7 +110,7 @@ void hl_context::wait_for(const char* function, hl_context& other) {
 void hl_context::zero(const char* function, void* block, size_t bytes) {
   hl::detail::OpScope scope(function, *this);
   if (bytes > 0) backend->zero(function, block, bytes);
-  if (scope.recorded()) scope.keep([=] { zero(function, block, bytes); }, {block});
+  if (scope.recorded()) scope.keep([=, this] { zero(function, block, bytes); }, {block});
 }
 
 void hl_context::transfer(const char* function, const Argument& to, const Argument& from,
@@ -131,7 +131,7 @@ void hl_context::transfer(const char* function, const Argument& to, const Argume
                    static_cast<const char*>(from.data), pitch(from), to.rows, to.cols * size});
     scope.finish([&] { return 2 * to.bytes(); });
     if (scope.recorded()) {
-      scope.keep([=] { transfer(function, to, from, false); }, {to.data, from.data});
+      scope.keep([=, this] { transfer(function, to, from, false); }, {to.data, from.data});
     }
   }
   if (wait) backend->synchronize(function);

@@ -177,8 +177,8 @@ class Pool {
   };
 
   std::list<StreamBlock>::iterator find_stream(Id stream) {
-    return std::find_if(streams_.begin(), streams_.end(),
-                        [stream](const StreamBlock& held) { return held.stream == stream; });
+    return std::ranges::find_if(
+        streams_, [stream](const StreamBlock& held) { return held.stream == stream; });
   }
 
   std::mutex mutex_;

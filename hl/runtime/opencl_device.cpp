@@ -35,7 +35,7 @@ const std::vector<cl::Device>& devices() {
 // -1 if there is none.
 template <class Test>
 int first_device(Test test) {
-  const auto found = std::find_if(devices().begin(), devices().end(), test);
+  const auto found = std::ranges::find_if(devices(), test);
   return found == devices().end() ? -1 : static_cast<int>(found - devices().begin());
 }
 
@@ -123,8 +123,7 @@ std::shared_ptr<Device> Device::of(const cl::CommandQueue& queue) {
   const cl::Device handle = queue.getInfo<CL_QUEUE_DEVICE>();
   const std::lock_guard lock(registry().mutex);
   std::vector<std::weak_ptr<Device>>& all = registry().all;
-  all.erase(std::remove_if(all.begin(), all.end(), [](const auto& one) { return one.expired(); }),
-            all.end());
+  std::erase_if(all, [](const auto& one) { return one.expired(); });
   for (const std::weak_ptr<Device>& known : all) {
     std::shared_ptr<Device> device = known.lock();
     if (device && device->context() == context() && device->handle() == handle()) return device;

@@ -55,8 +55,7 @@ BufferPlace Queue::locate(const char* function, const char* name, const void* ad
 cl_uint Queue::fault_code(const char* function, const std::string& problem) {
   const std::string message = text(function, ": ", problem);
   const std::lock_guard lock(mutex_);
-  const size_t index =
-      std::find(fault_messages_.begin(), fault_messages_.end(), message) - fault_messages_.begin();
+  const size_t index = std::ranges::find(fault_messages_, message) - fault_messages_.begin();
   if (index == fault_messages_.size()) fault_messages_.push_back(message);
   return static_cast<cl_uint>(index + 1);
 }

@@ -29,7 +29,7 @@ std::vector<hl_profile_row> Profile::rows(const char* function) {
   std::vector<hl_profile_row> rows;
   rows.reserve(rows_.size());
   for (const auto& [name, row] : rows_) rows.push_back(row);
-  std::sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.seconds > b.seconds; });
+  std::ranges::sort(rows, [](auto& a, auto& b) { return a.seconds > b.seconds; });
   return rows;
 }
 

@@ -78,8 +78,7 @@ void Recorder::note_taken(Sequence sequence, uint64_t first, uint64_t count) {
 
 void Recorder::note_rebinding(const void* block) noexcept {
   const auto is_block = [block](const auto& allocated) { return allocated.second == block; };
-  rebound_ = rebound_ || (block != nullptr && std::none_of(allocated_by_size_.begin(),
-                                                           allocated_by_size_.end(), is_block));
+  rebound_ = rebound_ || (block != nullptr && std::ranges::none_of(allocated_by_size_, is_block));
 }
 
 void Recorder::check_replayable(const char* function) const {

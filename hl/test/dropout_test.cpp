@@ -44,8 +44,8 @@ TEST_P(Dropout, DropsItsShareAndKeepsTheMean) {
   Vector<float> x(std::vector<float>(100000, 3), device);
   dropout(x, x, 7, 0, 0.25);
   const std::vector<float> y = x.to_host();
-  const auto dropped = std::count(y.begin(), y.end(), 0);
-  EXPECT_EQ(std::count(y.begin(), y.end(), 4), 100000 - dropped);
+  const auto dropped = std::ranges::count(y, 0);
+  EXPECT_EQ(std::ranges::count(y, 4), 100000 - dropped);
   EXPECT_NEAR(static_cast<double>(dropped), 25000, 600);  // Over four standard deviations.
 }
 

@@ -42,7 +42,9 @@ struct Square {
 };
 
 struct Scatter {
-  __host__ __device__ float operator()(int i) const { return static_cast<float>(i * 7919 % 100000); }
+  __host__ __device__ float operator()(int i) const {
+    return static_cast<float>(i * 7919 % 100000);
+  }
 };
 
 struct Difference {

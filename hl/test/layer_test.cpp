@@ -100,8 +100,7 @@ TEST_P(LinearLayer, MatchesItsFormulas) {
 TEST_P(LinearLayer, MatchesThemOnLongSides) {
   Random random(2);
   const std::vector<Listed> all = catalogue();
-  const Listed& relu =
-      *std::find_if(all.begin(), all.end(), [](const Listed& f) { return f.name == "relu"; });
+  const Listed& relu = *std::ranges::find_if(all, [](const Listed& f) { return f.name == "relu"; });
   for (const int side : {63, 64, 65, 128, 193, 260, 784, 1021, 5000}) {
     for (int Sizes::* const which : {&Sizes::rows, &Sizes::inputs, &Sizes::outputs}) {
       Sizes sizes{random.size(40), random.size(40), random.size(40)};

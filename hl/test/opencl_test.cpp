@@ -70,15 +70,15 @@ TEST_P(Opencl, EveryOtherOpIsUnsupported) {
   const std::vector<hl_view> views(8, c(x));
   for (const harness::TableOp& op : harness::table_ops()) {
     if (op.name == "copy" || op.name == "fill") continue;
-    EXPECT_TRUE(refused(op.via_c(ctx(), views.data(), op.valid_scalars().data()),
-                        "hl_" + op.name + ": this op is unsupported on opencl:",
-                        HL_ERROR_UNSUPPORTED));
+    EXPECT_TRUE(
+        refused(op.via_c(ctx(), views.data(), op.valid_scalars().data()),
+                "hl_" + op.name + ": this op is unsupported on opencl:", HL_ERROR_UNSUPPORTED));
   }
   EXPECT_TRUE(refused(hl_blocks_to_dense(ctx(), c(x), views.data(), 1), "unsupported",
                       HL_ERROR_UNSUPPORTED));
   DLManagedTensor* tensor = nullptr;
-  EXPECT_TRUE(refused(hl_view_to_dlpack(ctx(), &tensor, c(x), nullptr, nullptr), "opencl:",
-                      HL_ERROR_UNSUPPORTED));
+  EXPECT_TRUE(refused(hl_view_to_dlpack(ctx(), &tensor, c(x), nullptr, nullptr),
+                      "opencl:", HL_ERROR_UNSUPPORTED));
   Matrix<float> y(2, 2, device().context());
   EXPECT_THAT(error_of([&] { hl::apply(unary::fill{1}, y); }), HasSubstr("use hl::TextFunctor"));
   EXPECT_THAT(error_of([&] { y.begin(); }), HasSubstr("has no pointers"));
@@ -93,8 +93,8 @@ TEST_P(Opencl, MemoryThatItCannotReachIsRefused) {
   EXPECT_TRUE(refused(hl_transfer(ctx(), {on_host, 2, 2, 2, HL_F32}, {x.data(), 2, 2, 15, HL_F32}),
                       "from spans"));
   void* block = nullptr;
-  EXPECT_TRUE(refused(hl_alloc(ctx(), &block, size_t{1} << 45), "out of memory",
-                      HL_ERROR_OUT_OF_MEMORY));
+  EXPECT_TRUE(
+      refused(hl_alloc(ctx(), &block, size_t{1} << 45), "out of memory", HL_ERROR_OUT_OF_MEMORY));
   EXPECT_EQ(x.to_host(), std::vector<float>(16));
 }
 

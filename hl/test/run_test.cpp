@@ -80,7 +80,7 @@ void check_segments(harness::Device& device, Random& random, Layout shape, bool 
   std::vector<int> bounds(count + 1);
   for (int& bound : bounds) bound = random.between(0, shape.rows);
   if (one_long) bounds = {0, std::min(shape.rows, 3), shape.rows};
-  std::sort(bounds.begin(), bounds.end());
+  std::ranges::sort(bounds);
   const IndexList starts(device, random, count + 1, [&](int k) { return bounds[k]; });
   const auto x = whole_numbers<T>(device, layout_of(random, shape.rows, shape.cols), random, 100);
   const auto dy = whole_numbers<Sum>(device, layout_of(random, count, shape.cols), random);

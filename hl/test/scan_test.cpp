@@ -60,9 +60,8 @@ TEST_P(Scan, ALongRowIsAccurateAndRepeatable) {
 }
 
 TEST_P(Scan, NanAndInfinityStayInTheirRowAndIntegersWrap) {
-  TestMatrix<float> x(device(), {3, 3}, [](int i, int j) {
-    return j == 1 && i < 2 ? (i == 0 ? kNan : kInf) : 1;
-  });
+  TestMatrix<float> x(device(), {3, 3},
+                      [](int i, int j) { return j == 1 && i < 2 ? (i == 0 ? kNan : kInf) : 1; });
   HL_ASSERT_OK(hl_row_exclusive_scan(ctx(), c(x), c(x)));
   EXPECT_TRUE(x.is([](int i, int j) { return j == 2 && i < 2 ? (i == 0 ? kNan : kInf) : j; }));
   auto whole = row_of<int>(device(), {INT32_MAX, 1, -1});

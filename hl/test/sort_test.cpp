@@ -34,7 +34,7 @@ std::vector<std::vector<int>> orders_of(const TestMatrix<T>& keys, bool descendi
       const double key = keys(i, j);
       ranked[j] = {std::isnan(key), std::isnan(key) ? 0 : (descending ? -key : key), j};
     }
-    std::sort(ranked.begin(), ranked.end());
+    std::ranges::sort(ranked);
     for (const auto& [nan, key, j] : ranked) orders[i].push_back(j);
   }
   return orders;
@@ -61,7 +61,9 @@ void check_sorts(harness::Device& device, Layout shape, bool descending, bool in
   const auto keys = keys_of<T>(device, layout(), random);
   const auto values = whole_numbers<Value>(device, layout(), random, 250);
   const auto orders = orders_of(keys, descending);
-  const auto sorted = [&](const auto& x) { return [&](int i, int j) { return x(i, orders[i][j]); }; };
+  const auto sorted = [&](const auto& x) {
+    return [&](int i, int j) { return x(i, orders[i][j]); };
+  };
   // The input of a call with that output.
   const auto input = [&](const auto& out, const auto& x) {
     if (in_place) detail::check(hl_transfer(ctx, c(out), c(x)));
@@ -91,12 +93,13 @@ TEST_P(Sort, AnyShapeInEachType) {
   Random random(1);
   for_each_type([&](auto element) {
     using T = decltype(element);
-    const Layout chosen[] = {{0, 3},   {3, 0},    {700, 1},  {9, 576},  {9, 577},
+    const Layout chosen[] = {{0, 3},    {3, 0},    {700, 1},  {9, 576},   {9, 577},
                              {3, 2304}, {3, 2305}, {1, 2305}, {1, 70001}, {20, 5000}};
     for (int trial = 0; trial < 70 && !HasFatalFailure(); ++trial) {
       const Layout shape = trial < 40 ? chosen[trial / 4] : random.shape(30000);
-      const auto check = trial % 3 == 0 ? check_sorts<T, double>
-                                        : (trial % 3 == 1 ? check_sorts<T, half> : check_sorts<T, int>);
+      const auto check = trial % 3 == 0
+                             ? check_sorts<T, double>
+                             : (trial % 3 == 1 ? check_sorts<T, half> : check_sorts<T, int>);
       check(device(), shape, trial % 2 == 1, trial % 4 >= 2, random);
     }
   });
@@ -105,7 +108,8 @@ TEST_P(Sort, AnyShapeInEachType) {
 TEST_P(Sort, RowsOfOnlyNan) {
   for (const double first : {kNan, -kNan}) {
     for (const double rest : {kNan, -kNan}) {
-      const TestMatrix<float> x(device(), {1, 5000}, [&](int, int j) { return j < 9 ? first : rest; });
+      const TestMatrix<float> x(device(), {1, 5000},
+                                [&](int, int j) { return j < 9 ? first : rest; });
       for (const int descending : {0, 1}) {
         TestMatrix<float> out(device(), {1, 5000}, [](int, int) { return 0; });
         HL_ASSERT_OK(hl_row_sort(ctx(), c(out), c(x), descending));

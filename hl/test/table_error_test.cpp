@@ -45,12 +45,11 @@ struct ValidCall {
   bool fixes_type_of(size_t index) const {
     const auto floating = [](const auto& facts) { return facts.typing != Typing::int32; };
     return op.facts[index].typing != Typing::any &&
-           (!floating(op.facts[index]) ||
-            std::count_if(op.facts.begin(), op.facts.end(), floating) > 1);
+           (!floating(op.facts[index]) || std::ranges::count_if(op.facts, floating) > 1);
   }
 
   bool fixes_shape_of(size_t index) const {
-    const bool has_positions = std::count(op.views.begin(), op.views.end(), "positions") > 0;
+    const bool has_positions = std::ranges::contains(op.views, "positions");
     if (has_positions && op.facts[index].extent == Extent::matrix)
       return op.name == "log_likelihood_backward";
     return index == 0 ||
@@ -151,7 +150,7 @@ TEST_P(TableErrors, BadScalarsAreNamedAndNothingIsWritten) {
                                                                  {"stddev", {-1, kNan}},
                                                                  {"step", {0, -3}},
                                                                  {"descending", {2, -1}},
-{"nesterov", {2, -1}}};
+                                                                 {"nesterov", {2, -1}}};
   for (const TableOp& op : harness::table_ops()) {
     for (size_t i = 0; i < op.scalars.size(); ++i) {
       const auto found = bad_values.find(op.scalars[i]);

@@ -83,7 +83,8 @@ TEST_P(TextReduce, TheLargestStateAndA16BitResult) {
   const TextAggregate powers(
       "T x", "double a, double b, double c, double d, double e, double f, double g, double h", "",
       "a = x; h = x * x;", "a += other.a; h += other.h;", "out = h / count - a + b + g;");
-  const TestMatrix<half> x(device(), {300, 500, 1}, [](int i, int j) { return (i + j) % 2 * 4 - 2; });
+  const TestMatrix<half> x(device(), {300, 500, 1},
+                           [](int i, int j) { return (i + j) % 2 * 4 - 2; });
   TestMatrix<half> by_row(device(), {300, 1});
   TestMatrix<half> by_column(device(), {1, 500});
   HL_ASSERT_OK(run(hl_functor_reduce_rows, powers.functor(), {c(by_row), c(x)}));
@@ -124,7 +125,7 @@ TEST_P(TextReduce, AColumnIsBroadcastAndBadCallsAreNamed) {
   HL_ASSERT_OK(rows({c(out), c(a), c(b)}));
   EXPECT_TRUE(refused(rows({c(out), c(a)}), "operand_count is 2, but the functor takes 3"));
   EXPECT_TRUE(refused(rows({c(a), c(a), c(a)}), "out is 3 x 4"));
-  EXPECT_TRUE(refused(rows({detail::block_of(c(a), 0, 0, 3, 1), c(a), c(a)}), "out overlaps a"));
+  EXPECT_TRUE(refused(rows({detail::block_of(c(a), 0, 0, 3, 1), c(a), c(a)}), "overlaps a"));
   EXPECT_TRUE(refused(rows({c(out), c(a), {a.data(), 3, 4, 4, HL_F16}}), "b is float16"));
   EXPECT_TRUE(refused(run(hl_functor_apply, dot.functor(), {c(out)}), "f is an aggregate"));
   const TextAggregate vast("T x", "T a, T b, T c, T d, T e, T f, T g, T h, T i", "", "", "", "");

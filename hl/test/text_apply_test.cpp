@@ -24,7 +24,8 @@ TEST_P(TextApply, AnyShapeStrideAndBroadcastInEachType) {
       const Layout shape = trial == 0 ? Layout{3, 0} : random.shape(trial < 4 ? 300000 : 9000);
       const auto matrix = [&](bool may_broadcast) {
         const auto side = [&](int full) { return may_broadcast && random.one_in(3) ? 1 : full; };
-        return whole_numbers<T>(device(), random.layout(side(shape.rows), side(shape.cols)), random);
+        return whole_numbers<T>(device(), random.layout(side(shape.rows), side(shape.cols)),
+                                random);
       };
       auto sum = matrix(false);
       const auto old = sum;
@@ -123,13 +124,13 @@ TEST_P(TextRules, BadCallsAreNamedAndWriteNothing) {
   EXPECT_TRUE(refused(apply(f, {c(y), c(x)}, std::vector(65, 0.0)), "p_count is 65"));
   EXPECT_TRUE(refused(apply(f, {c(y), block_of(c(x), 0, 0, 3, 4)}, p), "x is 3 x 4"));
   EXPECT_TRUE(refused(apply(f, {block_of(c(y), 0, 0, 1, 4), c(x)}, p), "y is 1 x 4"));
-  EXPECT_TRUE(refused(apply(f, {block_of(c(y), 0, 0, 4, 3), block_of(c(y), 0, 1, 4, 3)}, p),
-                      "y overlaps x"));
+  EXPECT_TRUE(
+      refused(apply(f, {block_of(c(y), 0, 0, 4, 3), block_of(c(y), 0, 1, 4, 3)}, p), "overlaps x"));
   EXPECT_TRUE(refused(apply(f, {c(y), {nullptr, 4, 4, 4, HL_F32}}, p), "x is null"));
   EXPECT_TRUE(refused(apply(f, {c(y), {x.data(), 4, 4, 3, HL_F32}}, p), "x.ld is 3"));
   EXPECT_TRUE(refused(hl_functor_apply(ctx(), nullptr, nullptr, 0, nullptr, 0), "f is null"));
-  EXPECT_TRUE(refused(hl_functor_apply(ctx(), f.functor(), nullptr, 2, p.data(), 2),
-                      "operands is null"));
+  EXPECT_TRUE(
+      refused(hl_functor_apply(ctx(), f.functor(), nullptr, 2, p.data(), 2), "operands is null"));
   EXPECT_TRUE(refused(run(hl_functor_reduce_rows, f.functor(), {c(y), c(x)}, p), "no aggregate"));
   EXPECT_TRUE(y.is_all(7));
 }

@@ -24,9 +24,8 @@ TEST_P(TextLanguage, MathFunctionsAndConstants) {
     TestMatrix<T> y(device(), {count, 50});
     HL_ASSERT_OK(apply(f, {c(y), c(x), c(which)}));
     const auto wanted = [&](int i, int j) { return text_samples()[i].value(x(0, j)); };
-    EXPECT_TRUE(y.is_near(wanted, [&](int i, int j) {
-      return 16 * epsilon<T>() * std::abs(wanted(i, j));
-    }));
+    EXPECT_TRUE(y.is_near(
+        wanted, [&](int i, int j) { return 16 * epsilon<T>() * std::abs(wanted(i, j)); }));
   };
   check(float{});
   check(double{});
@@ -38,7 +37,8 @@ TEST_P(TextLanguage, TheFunctionsOfActivationsOverAllFloats) {
                       "a = exp(x); b = expm1(x); c = log(x); d = log1p(x); e = tanh(x);"
                       "f = erf(x); g = erfc(x);");
   using Exact = double (*)(double);
-  const Exact exact[] = {std::exp, std::expm1, std::log, std::log1p, std::tanh, std::erf, std::erfc};
+  const Exact exact[] = {std::exp,  std::expm1, std::log, std::log1p,
+                         std::tanh, std::erf,   std::erfc};
   constexpr int kCount = 200000;
   const std::vector<double> specials = {0, -0.0, 1, -1, kInf, -kInf, kNan, 0x1p-149, 0.75};
   Random random(8);
@@ -129,8 +129,7 @@ TEST(TextParser, NamesWhatIsWrong) {
 
 // The grammar again, as a regular expression, on strings of its own pieces and of noise.
 TEST(TextParser, AcceptsExactlyTheGrammar) {
-  const std::string one =
-      "( *const +)? *(T|int|float)( +const)?( *& *| +)([a-d][a-z0-9]*) *";
+  const std::string one = "( *const +)? *(T|int|float)( +const)?( *& *| +)([a-d][a-z0-9]*) *";
   const std::regex grammar(detail::text(one, "(,", one, ")*"));
   const std::vector<std::string> pieces = {"T ", "int ", "float ", "&", " ", ", T ", ","};
   Random random(6);
@@ -146,7 +145,7 @@ TEST(TextParser, AcceptsExactlyTheGrammar) {
         given += pieces[random.between(0, static_cast<int>(pieces.size()) - 1)];
       }
     }
-    const bool valid = std::regex_match(given, grammar) && given.find('&') != std::string::npos;
+    const bool valid = std::regex_match(given, grammar) && given.contains('&');
     hl_functor* f = nullptr;
     ASSERT_EQ(hl_functor_create(&f, given.c_str(), ""), valid ? HL_OK : HL_ERROR_ARGUMENT) << given;
     hl_functor_destroy(f);

@@ -22,8 +22,7 @@ FunctorText elementwise(const char* parameters, const std::string& body) {
 }
 
 testing::AssertionResult holds(const gpu::TextModule& module, const std::string& kernel) {
-  if (module.symbol.find(kernel) != std::string::npos &&
-      module.code.find(module.symbol) != std::string::npos) {
+  if (module.symbol.contains(kernel) && module.code.contains(module.symbol)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << module.symbol;
@@ -54,9 +53,9 @@ TEST(TextNvrtc, TheWholeLanguage) {
                               {type, type, HL_I32}, TextKernel::apply_aligned),
                       "apply_kernel"));
   }
-  EXPECT_TRUE(holds(
-      compile(elementwise("T& y, T global", kAwkwardBody), {HL_F32, HL_F32}, TextKernel::apply_flat),
-      "apply_kernel"));
+  EXPECT_TRUE(holds(compile(elementwise("T& y, T global", kAwkwardBody), {HL_F32, HL_F32},
+                            TextKernel::apply_flat),
+                    "apply_kernel"));
 }
 
 TEST(TextNvrtc, ADeviceFromTheFutureGetsPtx) {

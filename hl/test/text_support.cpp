@@ -16,7 +16,8 @@ void need_opencl(const char* device) {
 
 void OnEachTextTarget::SetUp() {
   const TextTarget target = GetParam();
-  target == TextTarget::gpu ? need_gpu() : need_opencl(target == TextTarget::cpu ? "cpu" : "opencl");
+  target == TextTarget::gpu ? need_gpu()
+                            : need_opencl(target == TextTarget::cpu ? "cpu" : "opencl");
   if (IsSkipped() || HasFatalFailure()) return;
   if (target == TextTarget::cpu || target == TextTarget::gpu) {
     device_ = harness::open_device(target == TextTarget::cpu ? "cpu" : "cuda");

@@ -51,7 +51,7 @@ std::string text_target_name(const testing::TestParamInfo<TextTarget>& info);
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), text_target_name)
 
 /// For a test of the kernels, and for one of the language or of the checks around it.
-#define HL_TEST_ON_EACH_TEXT_KERNEL(Suite)                                                        \
+#define HL_TEST_ON_EACH_TEXT_KERNEL(Suite)                                                       \
   HL_TEST_ON_TEXT_TARGETS(Suite, TextTarget::cpu, TextTarget::opencl, TextTarget::opencl_groups, \
                           TextTarget::gpu)
 #define HL_TEST_ON_EACH_TEXT_DEVICE(Suite) \

@@ -21,7 +21,7 @@ void check_floating(const char* function, const char* name, hl_dtype dtype) {
 
 void check_runs_on_opencl(const char* function, const hl_context& context) {
   const std::string_view name = function;
-  if (name == "hl_copy" || name == "hl_fill" || name.rfind("hl_functor_", 0) == 0) return;
+  if (name == "hl_copy" || name == "hl_fill" || name.starts_with("hl_functor_")) return;
   detail::fail(function,
                text("this op is unsupported on ", context.device.name(),
                     ", which runs hl_copy, hl_fill, transfers and functors from text"),

@@ -14,8 +14,7 @@ using Numbered = std::vector<std::pair<Argument, int>>;
 
 // Whether they are blocks of one matrix that share no column. They are in order of address.
 bool in_separate_columns(const Numbered& all) {
-  const auto tall =
-      std::find_if(all.begin(), all.end(), [](const auto& one) { return one.first.rows > 1; });
+  const auto tall = std::ranges::find_if(all, [](const auto& one) { return one.first.rows > 1; });
   if (tall == all.end()) return false;
   const int64_t pitch = tall->first.ld * tall->first.element_size;
   std::vector<std::pair<int64_t, int64_t>> columns;
@@ -24,7 +23,7 @@ bool in_separate_columns(const Numbered& all) {
     const int64_t first = (matrix.begin() - all[0].first.begin()) % pitch;
     columns.emplace_back(first, first + matrix.cols * matrix.element_size);
   }
-  std::sort(columns.begin(), columns.end());
+  std::ranges::sort(columns);
   const auto meet = [](const auto& a, const auto& b) { return a.second > b.first; };
   return columns.back().second <= pitch &&
          std::adjacent_find(columns.begin(), columns.end(), meet) == columns.end();
@@ -67,7 +66,7 @@ void ViewList::check_all_apart() const {
   for (int i = 0; i < static_cast<int>(views_.size()); ++i) {
     if (!argument(i).empty()) all.emplace_back(argument(i), i);
   }
-  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+  std::ranges::sort(all, [](const auto& a, const auto& b) {
     return std::pair(a.first.begin(), a.second) < std::pair(b.first.begin(), b.second);
   });
   if (in_separate_columns(all)) return;

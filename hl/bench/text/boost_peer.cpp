@@ -23,7 +23,8 @@ std::function<void()> boost_transform(const Device& device, bool gate, void* a, 
   const auto gated = compute::make_function_from_source<float(float, float)>(
       "gated", "float gated(float b, float c) { return 2 * b * tanh(c); }");
   return [=, out = buffer_of(a), first = buffer_of(b), second = buffer_of(c),
-          queue = compute::command_queue(reinterpret_cast<cl_command_queue>(device.stream()))]() mutable {
+          queue = compute::command_queue(
+              reinterpret_cast<cl_command_queue>(device.stream()))]() mutable {
     const auto at = compute::make_buffer_iterator<float>;
     const auto run = [&](auto f) {
       compute::transform(at(first, 0), at(first, count), at(second, 0), at(out, 0), f, queue);

@@ -25,7 +25,9 @@ struct Gate {
   HL_HOST_DEVICE void operator()(float& a, float b, float c) const { a = scale * b * hl::tanh(c); }
 };
 
-TextFunctor gate_text() { return TextFunctor("T& a, T b, T c", "a = p[0] * b * tanh(c);").with({2}); }
+TextFunctor gate_text() {
+  return TextFunctor("T& a, T b, T c", "a = p[0] * b * tanh(c);").with({2});
+}
 
 enum class Kind { gate, add, bias_add, row_sum, col_sum };
 constexpr const char* kNames[] = {"gate", "add", "bias_add", "row_sum", "col_sum"};
@@ -41,7 +43,8 @@ class Operands {
  public:
   Operands(Kind kind, Shape shape, const Device& device)
       : kind_(kind),
-        out_(kind == Kind::col_sum ? 1 : shape.rows, kind == Kind::row_sum ? 1 : shape.cols, device),
+        out_(kind == Kind::col_sum ? 1 : shape.rows, kind == Kind::row_sum ? 1 : shape.cols,
+             device),
         x_(input(shape.rows, shape, device)),
         y_(input(kind == Kind::bias_add ? 1 : (reduces() ? 0 : shape.rows), shape, device)) {}
 

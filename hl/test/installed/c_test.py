@@ -95,7 +95,7 @@ class Library(Case):
         self.assertEqual(self.pkg_config("--variable=functor_flags").split(), VECTOR_FLAGS)
 
     def test_only_hl_symbols_are_exported_and_all_of_the_header(self):
-        libraries = {LIBRARY: ["hl.h", "hl_dlpack.h"]}
+        libraries = {LIBRARY: ["hl.h", "hl_dlpack.h", "hl_opencl.h"]}
         if MPIRUN:
             libraries[LIBRARY.with_name("libhl_distributed.so")] = ["hl_distributed.h"]
         for library, files in libraries.items():
@@ -105,6 +105,10 @@ class Library(Case):
             declared = set(re.findall(r"^[\w* ]+ (hl_\w+)\(", headers, re.M))
             others = {name for name in names if not re.match(r"([a-z ]+ for )?hl::", name)}
             self.assertEqual(others, declared)
+
+    def test_the_headers_are_c99(self):
+        source = self.write("old.c", "#include <hl_dlpack.h>\n#include <hl_opencl.h>\n")
+        self.succeed(*self.compile_command(source, "-std=c99", "-fsyntax-only"))
 
     def test_large_libraries_load_on_first_use(self):
         self.assertNotRegex(self.succeed("ldd", LIBRARY), "libcu|libnv|blas|libmpi")

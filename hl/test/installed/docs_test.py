@@ -41,7 +41,7 @@ class Docs(Case):
         self.write("main.cpp", code)
         self.write(
             "CMakeLists.txt",
-            """cmake_minimum_required(VERSION 3.22)
+            """cmake_minimum_required(VERSION 4.4)
             project(app CXX)
             find_package(hl REQUIRED)
             find_package(MPI REQUIRED)
@@ -61,7 +61,8 @@ class Docs(Case):
         header = (PREFIX / "include/hl.h").read_text()
         ops = re.findall(r"hl_(?:row_|col_|all_)?(\w+)\(hl_context\* ctx, hl_view (?!to)", header)
         pages = "".join(
-            (ROOT / f"docs/{name}.md").read_text() for name in ["ops", "indexed", "blocks", "arrays"]
+            (ROOT / f"docs/{name}.md").read_text()
+            for name in ["ops", "indexed", "blocks", "arrays"]
         )
         listed = set(re.findall(r"(?:row_|hl_)?(\w+)", pages))
         self.assertEqual({re.sub("_scalar$|_backward$", "", op) for op in ops} - listed, set())

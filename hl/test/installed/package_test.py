@@ -45,7 +45,7 @@ int main() {
 
 class Package(Case):
     def project(self, languages, body):
-        head = f"cmake_minimum_required(VERSION 3.22)\nproject(user {languages})\n"
+        head = f"cmake_minimum_required(VERSION 4.4)\nproject(user {languages})\n"
         self.write("CMakeLists.txt", head + body)
 
     def check_plain_project(self, finding, *options):

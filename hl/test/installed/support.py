@@ -74,7 +74,7 @@ class Case(unittest.TestCase):
             compiler = [NVCC, "-arch=sm_75", "--extended-lambda", "-Werror=all-warnings"]
             compiler.append("-Xcompiler=" + ",".join(VECTOR_FLAGS))
         elif source.suffix == ".c":
-            strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+            strict = ["-std=c23", "-pedantic", "-Wall", "-Wextra", "-Werror"]
             return ["cc", *strict, source, *extra, *self.pkg_config("--cflags", "--libs").split()]
         else:
             compiler = [CXX, "-Wall", "-Wextra", "-Werror", *VECTOR_FLAGS]
@@ -85,7 +85,9 @@ class Case(unittest.TestCase):
         return self.succeed("pkg-config", *options, "hl", PKG_CONFIG_PATH=folder).strip()
 
     def build(self, source, *libraries):
-        link = [*libraries] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", *libraries, "-lhl"]
+        link = (
+            [*libraries] if source.suffix == ".c" else [f"-L{LIBRARY.parent}", *libraries, "-lhl"]
+        )
         link += ["-Xlinker", f"-rpath={LIBRARY.parent}"]
         self.succeed(*self.compile_command(source, *link, "-o", self.folder / "program"))
         return self.folder / "program"
