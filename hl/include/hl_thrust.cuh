@@ -8,14 +8,25 @@
 namespace hl {
 namespace detail {
 
+template <int = 0>
+__global__ void empty_kernel() {}
+
+/// On sm_90, hl's kernels let the next one start early, and Thrust asks for that even where it was
+/// compiled for an older card, and so does not wait. An ordinary kernel between them does.
+inline void hold_back_thrust(const char* function, gpu::Stream stream) {
+  gpu::check(function, cudaLaunchKernel(empty_kernel<>, 1, 1, nullptr, 0, stream));
+}
+
 /// Gives Thrust its scratch memory from a context's pool.
 class PoolAllocator {
  public:
   using value_type = char;
 
-  explicit PoolAllocator(const Device& device) : device_(device) {}
+  PoolAllocator(const Device& device, gpu::Stream stream) : device_(device), stream_(stream) {}
 
+  /// An algorithm calls it before its first kernel, also through a policy that was made earlier.
   char* allocate(std::ptrdiff_t bytes) {
+    hold_back_thrust("hl::thrust_policy", stream_);
     void* block = nullptr;
     check(hl_alloc(device_.context(), &block, bytes));
     return static_cast<char*>(block);
@@ -25,6 +36,7 @@ class PoolAllocator {
 
  private:
   Device device_;
+  gpu::Stream stream_;
 };
 
 }  // namespace detail
@@ -41,9 +53,9 @@ inline auto thrust_policy(const Device& device) {
     detail::fail(kFunction, detail::text("the device is ", device.name(), ", but cuda:", current,
                                          " is current; call cudaSetDevice first"));
   }
-  const gpu::Stream stream = device.stream();
-  return thrust::cuda::par_nosync(detail::PoolAllocator(device))
-      .on(stream != nullptr ? stream : cudaStreamLegacy);
+  const gpu::Stream stream = device.stream() != nullptr ? device.stream() : cudaStreamLegacy;
+  detail::hold_back_thrust(kFunction, stream);
+  return thrust::cuda::par_nosync(detail::PoolAllocator(device, stream)).on(stream);
 }
 
 }  // namespace hl

@@ -1,54 +1,68 @@
-// Math that takes mixed types, and treats NaN as hl's does.
+// Math that takes mixed types, as C's operators do, and treats NaN as hl's does.
 
-// An integer is computed in the widest type, or in that of a floating argument beside it.
-#define HL_ONE(Result, name, A, formula) \
-  HL_OVERLOAD Result name(A given) {     \
-    const Result x = given;              \
-    return formula;                      \
+// clang-format off
+
+// Each use of these is X(name, other, a type, formula).
+#define HL_EACH_TYPE(X, name, other, formula)                                             \
+  X(name, other, int, formula) X(name, other, uint, formula) X(name, other, long, formula) \
+  X(name, other, ulong, formula) X(name, other, float, formula)                            \
+  HL_IF_DOUBLES(X(name, other, double, formula))
+#define HL_EACH_PAIR(X, name, formula)                                              \
+  HL_EACH_TYPE(X, name, int, formula) HL_EACH_TYPE(X, name, uint, formula)          \
+  HL_EACH_TYPE(X, name, long, formula) HL_EACH_TYPE(X, name, ulong, formula)        \
+  HL_EACH_TYPE(X, name, float, formula) HL_IF_DOUBLES(HL_EACH_TYPE(X, name, double, formula))
+
+// The type of a sum of an A and a B, and the same with the widest floating type for an integer.
+#define HL_SUM(A, B) __typeof__((A)0 + (B)0)
+#define HL_IS_FLOAT(Type) __builtin_types_compatible_p(Type, float)
+#define HL_REAL(A, B) __typeof__(__builtin_choose_expr(HL_IS_FLOAT(HL_SUM(A, B)), 0.0F, (hl_widest)0))
+
+#define HL_OF_ONE(name, Result, A, formula) \
+  HL_OVERLOAD Result name(A given) {        \
+    const Result x = given;                 \
+    return formula;                         \
   }
-#define HL_FLOATING(name, formula) \
-  HL_ONE(float, name, float, formula) HL_IF_DOUBLES(HL_ONE(double, name, double, formula))
-#define HL_ANY_ONE(name, formula) HL_FLOATING(name, formula) HL_ONE(hl_widest, name, int, formula)
-
-#define HL_TWO(Result, name, A, B, formula)    \
+#define HL_OF_TWO(name, Result, A, B, formula) \
   HL_OVERLOAD Result name(A first, B second) { \
     const Result a = first;                    \
     const Result b = second;                   \
     return formula;                            \
   }
-#define HL_BESIDE(Result, name, Narrower, formula) \
-  HL_TWO(Result, name, Result, Narrower, formula) HL_TWO(Result, name, Narrower, Result, formula)
-#define HL_ANY_TWO(OfIntegers, name, formula)                 \
-  HL_TWO(OfIntegers, name, int, int, formula)                 \
-  HL_TWO(float, name, float, float, formula)                  \
-  HL_BESIDE(float, name, int, formula)                        \
-  HL_IF_DOUBLES(HL_TWO(double, name, double, double, formula) \
-                    HL_BESIDE(double, name, int, formula) HL_BESIDE(double, name, float, formula))
+#define HL_REAL_OF_ONE(name, unused, A, formula) HL_OF_ONE(name, HL_REAL(A, A), A, formula)
+#define HL_REAL_OF_TWO(name, A, B, formula) HL_OF_TWO(name, HL_REAL(A, B), A, B, formula)
+#define HL_ONE_OF_TWO(name, A, B, formula) HL_OF_TWO(name, HL_SUM(A, B), A, B, formula)
+#define HL_TRUTH(name, unused, A, formula) \
+  HL_OVERLOAD int name(A given) {          \
+    const HL_REAL(A, A) x = given;         \
+    return formula;                        \
+  }
 
-#define HL_UNARY(f) HL_ANY_ONE(hl_##f, f(x))
-#define HL_BINARY(f) HL_ANY_TWO(hl_widest, hl_##f, f(a, b))
+#define HL_UNARY(f) HL_EACH_TYPE(HL_REAL_OF_ONE, hl_##f, none, f(x))
+#define HL_BINARY(f) HL_EACH_PAIR(HL_REAL_OF_TWO, hl_##f, f(a, b))
 
-HL_FLOATING(hl_abs, fabs(x))
-HL_ONE(int, hl_abs, int, x < 0 ? -x : x)
-HL_ANY_TWO(int, hl_max, ((a != a) | (a > b)) ? a : b)
-HL_ANY_TWO(int, hl_min, ((a != a) | (a < b)) ? a : b)
+HL_OF_ONE(hl_abs, int, int, abs(x))
+HL_OF_ONE(hl_abs, long, long, abs(x))
+HL_OF_ONE(hl_abs, uint, uint, x)
+HL_OF_ONE(hl_abs, ulong, ulong, x)
+HL_OF_ONE(hl_abs, float, float, fabs(x))
+HL_IF_DOUBLES(HL_OF_ONE(hl_abs, double, double, fabs(x)))
+HL_EACH_PAIR(HL_ONE_OF_TWO, hl_max, ((a != a) | (a > b)) ? a : b)
+HL_EACH_PAIR(HL_ONE_OF_TWO, hl_min, ((a != a) | (a < b)) ? a : b)
 #define hl_clamp(x, low, high) hl_min(hl_max(x, low), high)
-#define HL_AS_SUM(x, a, b, c) (__typeof__(1.0F * (a) * (b) + (c)))(x)
+
 HL_OVERLOAD float hl_fused(float a, float b, float c) { return fma(a, b, c); }
 #ifdef HL_DOUBLES
 HL_OVERLOAD double hl_fused(double a, double b, double c) { return fma(a, b, c); }
 #endif
-#define hl_fma(a, b, c) \
-  hl_fused(HL_AS_SUM(a, a, b, c), HL_AS_SUM(b, a, b, c), HL_AS_SUM(c, a, b, c))
+#define HL_AS_REAL(x, a, b, c) (HL_REAL(__typeof__((a) * (b)), __typeof__(c)))(x)
+#define hl_fma(a, b, c) hl_fused(HL_AS_REAL(a, a, b, c), HL_AS_REAL(b, a, b, c), HL_AS_REAL(c, a, b, c))
 
-#define HL_TEST(name, formula)                           \
-  HL_OVERLOAD int name(float x) { return formula; }      \
-  HL_OVERLOAD int name(int x) { return name((float)x); } \
-  HL_IF_DOUBLES(HL_OVERLOAD int name(double x) { return formula; })
-HL_TEST(hl_isnan, x != x)
-HL_TEST(hl_isinf, fabs(x) == INFINITY)
-HL_TEST(hl_isfinite, fabs(x) < INFINITY)
+HL_EACH_TYPE(HL_TRUTH, hl_isnan, none, x != x)
+HL_EACH_TYPE(HL_TRUTH, hl_isinf, none, fabs(x) == INFINITY)
+HL_EACH_TYPE(HL_TRUTH, hl_isfinite, none, fabs(x) < INFINITY)
 
-HL_ANY_ONE(hl_sigmoid, (x < 0 ? exp(-fabs(x)) : 1) / (1 + exp(-fabs(x))))
-HL_ANY_ONE(hl_softplus, (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
-HL_ANY_ONE(hl_normal_cdf, erfc((__typeof__(x))-0.70710678118654752 * x) / 2)
+HL_EACH_TYPE(HL_REAL_OF_ONE, hl_sigmoid, none, (x < 0 ? exp(-fabs(x)) : 1) / (1 + exp(-fabs(x))))
+HL_EACH_TYPE(HL_REAL_OF_ONE, hl_softplus, none, (x > 0 ? x : 0) + log1p(exp(-fabs(x))))
+HL_EACH_TYPE(HL_REAL_OF_ONE, hl_normal_cdf, none, erfc(x * (__typeof__(x))(-0.70710678118654752)) / 2)
+
+// clang-format on

@@ -23,3 +23,9 @@ typedef float hl_widest;
 #define fabsf fabs
 typedef int int32_t;
 typedef uint uint32_t;
+typedef long int64_t;
+typedef ulong uint64_t;
+
+// A constant expression, whatever the driver's is.
+#undef INFINITY
+#define INFINITY __builtin_inff()

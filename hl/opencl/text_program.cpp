@@ -29,7 +29,7 @@ void check_types(const Device& device, const TextCall& call) {
   detail::fail(call.function, text(device.name, " has no float64"), HL_ERROR_UNSUPPORTED);
 }
 
-// T(x) is a cast, as in C++, and `return` leaves through HL_DONE.
+// T(x) is a cast, as in C++; `return` leaves through HL_DONE; and a table may be `static const`.
 std::string source_of(const Queue& queue, const TextCall& call, const char* file,
                       const std::string& definitions) {
   const Device& device = *queue.device;
@@ -39,7 +39,7 @@ std::string source_of(const Queue& queue, const TextCall& call, const char* file
               device.is_cpu ? embedded("core/math_float.h") + embedded("opencl/cpu_math.cl") : "",
               embedded("opencl/math.cl"), embedded("opencl/element.cl"),
               detail::text_declarations(call), embedded(file),
-              "#define T(x) ((T)(x))\n#define return goto hl_done\n",
+              "#define T(x) ((T)(x))\n#define return goto hl_done\n#define static\n",
               detail::text_definitions(call));
 }
 
@@ -60,7 +60,7 @@ cl::Program from_source(const Device& device, const TextCall& call, const std::s
   try {
     program.build(device.handle, options);
   } catch (const cl::BuildError& error) {
-    if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
+    if (error.err() != CL_BUILD_PROGRAM_FAILURE && error.err() != CL_INVALID_BINARY) throw;
     detail::fail_to_compile(call, text("OpenCL for ", device.name),
                             program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device.handle));
   }

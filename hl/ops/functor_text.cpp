@@ -1,7 +1,7 @@
 #include "hl/ops/functor_text.h"
 
 #include <algorithm>
-#include <charconv>
+#include <cstdlib>
 #include <utility>
 
 #include "hl/core/apply_layout.h"
@@ -140,10 +140,9 @@ int scalars_named_in(std::string_view statements) {
     const std::string_view token = tokens.take();
     if (token == ".") tokens.accept("p");
     if (token != "p" || !tokens.accept("[")) continue;
-    const std::string_view digits = tokens.peek();
-    uint16_t index = 0;
-    if (std::from_chars(digits.begin(), digits.end(), index).ec != std::errc()) continue;
-    tokens.take();
+    if (tokens.peek().empty() || !is_digit(tokens.peek()[0])) continue;
+    const auto index = static_cast<int>(std::min<uint64_t>(
+        std::strtoull(std::string(tokens.take()).c_str(), nullptr, 0), INT32_MAX - 1));
     if (tokens.accept("]")) count = std::max(count, index + 1);
   }
   return count;

@@ -9,13 +9,22 @@
 namespace hl::detail {
 namespace {
 
+// Scalars lose least in it.
+hl_dtype widest_declared(const std::vector<Declaration>& parameters) {
+  for (const hl_dtype type : {HL_F64, HL_F32}) {
+    if (std::ranges::contains(parameters, type, &Declaration::type)) return type;
+  }
+  return HL_I32;
+}
+
 // `dtypes` has one for each of the parameters. T is the compute type of the first that is a T.
 hl_dtype resolve_t(const char* function, const std::vector<Declaration>& parameters,
                    const hl_dtype* dtypes) {
   const auto first =
       std::ranges::find_if(parameters, [](const Declaration& one) { return !one.type; });
-  const size_t first_t = first == parameters.end() ? 0 : first - parameters.begin();
-  const hl_dtype t = compute_dtype(dtypes[first_t]);
+  const auto first_t = first - parameters.begin();
+  const hl_dtype t =
+      first != parameters.end() ? compute_dtype(dtypes[first_t]) : widest_declared(parameters);
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Declaration& declared = parameters[i];
     if (compute_dtype(dtypes[i]) == declared.type.value_or(t)) continue;

@@ -140,7 +140,16 @@ class Backend : public detail::Backend {
   }
 
   void* allocate(const char* function, hl_memory_kind kind, size_t bytes) override {
-    return checked(function, [&] { return pool_of(kind).allocate(bytes); });
+    return checked(function, [&] {
+      void* block = pool_of(kind).allocate(bytes);
+      if (block != nullptr || kind != HL_MEMORY_DEVICE) return block;
+      const cl_ulong most = queue_.device->handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
+      if (bytes <= most) return block;
+      detail::fail(function,
+                   text("out of memory: ", bytes, " bytes were asked for, and a buffer on ",
+                        device().name(), " has at most ", most),
+                   HL_ERROR_OUT_OF_MEMORY);
+    });
   }
   void release(const char* /*function*/, void* block, size_t bytes) override {
     pool_of(find_buffer(block) ? HL_MEMORY_DEVICE : HL_MEMORY_PINNED).release(block, bytes);

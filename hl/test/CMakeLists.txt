@@ -37,6 +37,11 @@ add_executable(hl_test
   text_language_test.cpp
   text_support.cpp
   top_k_test.cpp)
+# Those call libhl, so their own speed matters less than their time to compile.
+get_target_property(callers_of_libhl hl_test SOURCES)
+set_source_files_properties(${callers_of_libhl} PROPERTIES COMPILE_OPTIONS -O1)
+target_precompile_headers(hl_test PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>" "$<$<COMPILE_LANGUAGE:CXX>:<random$<ANGLE-R>>")
 hl_dual_sources(hl_test
   activation_test.cu
   aggregate_test.cu

@@ -144,7 +144,7 @@ TEST_P(Groups, NullsAreRefused) {
 TEST_P(Groups, TheCallersNcclCommunicatorIsOnlyBorrowed) {
   hl_group* made = nullptr;
   if (!on_gpu()) {
-    EXPECT_TRUE(refused(hl_group_from_nccl(ctx(), &made, group.get()), "NCCL needs a GPU"));
+    EXPECT_TRUE(refused(hl_group_from_nccl(ctx(), &made, group.get()), "NCCL needs a CUDA device"));
     return;
   }
   void* nccl = dlopen("libnccl.so.2", RTLD_NOW);

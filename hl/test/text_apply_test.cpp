@@ -114,6 +114,15 @@ TEST_P(TextRules, ParametersMayNameTheirTypes) {
                       "x is float64, but y is float32, and both are declared as T"));
 }
 
+TEST_P(TextRules, WithoutATTheScalarsHaveTheWidestType) {
+  const auto x = row_of<float>(device(), {0.2, 0.7});
+  TestMatrix<int> above(device(), {1, 2});
+  const TextFunctor f("int& y, float x", "y = x > p[0x1];");
+  HL_ASSERT_OK(apply(f, {c(above), c(x)}, {0, 0.5}));
+  EXPECT_TRUE(above.is_row({0, 1}));
+  EXPECT_TRUE(refused(apply(f, {c(above), c(x)}, {0}), "the functor reads p[1]"));
+}
+
 TEST_P(TextRules, BadCallsAreNamedAndWriteNothing) {
   const TextFunctor f("T& y, T x", "y = p[1] * x;");
   TestMatrix<float> y(device(), {4, 4}, [](int, int) { return 7; });

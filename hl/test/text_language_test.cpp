@@ -129,7 +129,7 @@ TEST(TextParser, NamesWhatIsWrong) {
 
 // The grammar again, as a regular expression, on strings of its own pieces and of noise.
 TEST(TextParser, AcceptsExactlyTheGrammar) {
-  const std::string one = "( *const +)? *(T|int|float)( +const)?( *& *| +)([a-d][a-z0-9]*) *";
+  const std::string one = "( *const +)? *(T|int|float)( +const)?( *& *| +)([a-d][a-zT0-9]*) *";
   const std::regex grammar(detail::text(one, "(,", one, ")*"));
   const std::vector<std::string> pieces = {"T ", "int ", "float ", "&", " ", ", T ", ","};
   Random random(6);

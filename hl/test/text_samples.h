@@ -70,6 +70,10 @@ inline const std::vector<TextSample>& text_samples() {
       HL_SAMPLE("softplus(-x) + softplus(1000 + 0 * x) / 1000", std::log1p(std::exp(-x)) + 1),
       HL_SAMPLE("normal_cdf(x)", std::erfc(-x / std::sqrt(2)) / 2),
       HL_SAMPLE("max(x, 0.5) + min(1, x) + max(7, 2) / 2", std::max(x, 0.5) + x + 3),
+      HL_SAMPLE(
+          "min((uint)9, 4u) + abs((int64_t)-2) + sqrt((uint64_t)9) + max(1L << 40, 1) / 0x1p40",
+          10),
+      HL_SAMPLE("M_PI_2 * M_2_PI + M_PI_4 * M_1_PI + M_LN10 * M_LOG10E", 2.25),
       HL_SAMPLE("clamp(x, 0.25F, 0.5F)", std::clamp(x, 0.25, 0.5)),
       HL_SAMPLE("isnan(max(NAN, x)) + isnan(max(x, NAN)) + isnan(min(NAN, 0)) + isnan(1)", 3),
       HL_SAMPLE("isnan(clamp(NAN, 0, 1)) + isinf(x * highest) + isinf(x) + isfinite(x)", 3),
@@ -98,7 +102,8 @@ inline constexpr const char* kAwkwardBody =
     "#define tile 3\r\n"
     "T half[tile], local = 0, max = global;\r\n"
     "for (int lane = 0; lane < tile; ++lane) half[lane] = lane * max + 1;\r\n"
-    "int kernel = tile;\r\n"
+    "static const int sizes[] = {0, tile};\r\n"
+    "int kernel = sizes[1];\r\n"
     "while (kernel-- > 0) local += half[kernel];\r\n"
     "global *= 3; /* An input is the functor's own copy. */\r\n"
     "y = local + global; // The last line has no end. \\";
