@@ -64,6 +64,8 @@ if(HL_BOOST_INCLUDE_DIR AND OpenCL_FOUND)
   add_executable(hl_bench_text EXCLUDE_FROM_ALL text/boost_peer.cpp)
   hl_dual_sources(hl_bench_text text/main.cu)
   hl_own_target(hl_bench_text)
+  # GCC 16 warns falsely inside Boost.
+  set_property(SOURCE text/boost_peer.cpp PROPERTY COMPILE_OPTIONS -Wno-array-bounds)
   target_include_directories(hl_bench_text SYSTEM PRIVATE "${HL_BOOST_INCLUDE_DIR}")
   target_link_libraries(hl_bench_text PRIVATE hl_harness gflags_static OpenCL::OpenCL)
 endif()

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The structs have tags: in C++20, nvcc 13.0 crashes on a std::vector of one without. */
+
 /* NOLINTBEGIN(modernize-use-using) */
 
 /* After a failure, hl_last_error() names the function, the argument and its value. */
@@ -21,7 +23,7 @@ typedef enum {
 typedef enum { HL_F32 = 0, HL_F64 = 1, HL_F16 = 2, HL_BF16 = 3, HL_I32 = 4 } hl_dtype;
 
 /* A row-major matrix that someone else owns: element (i, j) is data[i * ld + j]. */
-typedef struct {
+typedef struct hl_view {
   void* data;
   int64_t rows, cols, ld;
   hl_dtype dtype;
@@ -53,7 +55,7 @@ typedef enum {
 } hl_activation_kind;
 
 /* An activation, with the parameters that its own function takes, in order. Others are ignored. */
-typedef struct {
+typedef struct hl_activation {
   hl_activation_kind kind;
   double alpha, beta;
 } hl_activation;
@@ -63,7 +65,7 @@ typedef struct hl_event hl_event;
 typedef struct hl_functor hl_functor;
 typedef struct hl_recording hl_recording;
 
-typedef struct {
+typedef struct hl_device_info {
   char name[16];         /* "cpu", or such as "cuda:0". */
   char description[256]; /* The GPU's model, or the CPU's instruction set. */
   int gpu;               /* CUDA's number for the GPU; -1 for any other device. */
@@ -78,7 +80,7 @@ typedef enum {
   HL_MEMORY_PINNED = 1  /* Host memory that a GPU copies to and from at full speed. */
 } hl_memory_kind;
 
-typedef struct {
+typedef struct hl_memory_stats {
   size_t blocks;         /* Allocated through this context and not yet freed, */
   size_t bytes;          /* their total size, */
   size_t peak_bytes;     /* and the most that it has been. */
@@ -89,13 +91,13 @@ typedef struct {
 /* `stream` is the context's cudaStream_t, or null without CUDA. allocate() returns null for lack of
  * memory, else a block aligned to 16 bytes or more. Work on `stream` may still use a block when it
  * is released. */
-typedef struct {
+typedef struct hl_allocator {
   void* (*allocate)(void* user, size_t bytes, void* stream);
   void (*release)(void* user, void* block, size_t bytes, void* stream);
   void* user;
 } hl_allocator;
 
-typedef struct {
+typedef struct hl_profile_row {
   const char* name; /* Such as "hl_add". Valid while the library that named it is loaded. */
   uint64_t calls;
   double seconds;

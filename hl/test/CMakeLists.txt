@@ -4,7 +4,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_program(HL_QEMU qemu-x86_64)
 include(GoogleTest)
 
-add_executable(hl_test
+# The speed of these matters less than their time to compile.
+add_library(hl_test_of_libhl OBJECT
   batch_norm_test.cpp
   catalogue_test.cpp
   context_test.cpp
@@ -37,11 +38,13 @@ add_executable(hl_test
   text_language_test.cpp
   text_support.cpp
   top_k_test.cpp)
-# Those call libhl, so their own speed matters less than their time to compile.
-get_target_property(callers_of_libhl hl_test SOURCES)
-set_source_files_properties(${callers_of_libhl} PROPERTIES COMPILE_OPTIONS -O1)
-target_precompile_headers(hl_test PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>" "$<$<COMPILE_LANGUAGE:CXX>:<random$<ANGLE-R>>")
+target_compile_options(hl_test_of_libhl PRIVATE -O1)
+target_precompile_headers(hl_test_of_libhl PRIVATE <gmock/gmock.h> <random>)
+hl_own_target(hl_test_of_libhl)
+target_include_directories(hl_test_of_libhl SYSTEM PUBLIC "${HL_DLPACK_INCLUDE_DIR}")
+target_link_libraries(hl_test_of_libhl PUBLIC hl_harness hl::parity GTest::gmock_main OpenMP::OpenMP_CXX)
+
+add_executable(hl_test)
 hl_dual_sources(hl_test
   activation_test.cu
   aggregate_test.cu
@@ -60,8 +63,7 @@ hl_dual_sources(hl_test
   role_test.cu
   row_map_test.cu)
 hl_own_target(hl_test)
-target_include_directories(hl_test SYSTEM PRIVATE "${HL_DLPACK_INCLUDE_DIR}")
-target_link_libraries(hl_test PRIVATE hl_harness hl::parity GTest::gmock_main OpenMP::OpenMP_CXX)
+target_link_libraries(hl_test PRIVATE hl_test_of_libhl)
 set(own_cache "HL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 gtest_discover_tests(hl_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      PROPERTIES ENVIRONMENT "${own_cache}")

@@ -61,7 +61,8 @@ class Package(Case):
         self.check_plain_project(
             f'include(FetchContent)\nFetchContent_Declare(hl SOURCE_DIR "{ROOT}")\n'
             "FetchContent_MakeAvailable(hl)\n",
-            # One architecture's PTX is the quickest to compile.
+            # One architecture's PTX, and no optimisation, are the quickest to compile.
+            "-DCMAKE_BUILD_TYPE=None",
             "-DCMAKE_CUDA_ARCHITECTURES=75-virtual" if NVCC else "-DHL_WITH_CUDA=OFF",
         )
 
