@@ -144,7 +144,16 @@ HL_FUNCTION void hl_sweep_columns(hl_source from, bool from_states, uint first, 
   for (uint col = 0; col < cols; ++col) totals[col] = hl_identity(from.p);
   while (position < end) {
     for (uint col = 0; col < cols; ++col) runs[col] = hl_identity(from.p);
-    for (int added = 0; added < HL_RUN && position < end; ++added, ++position) {
+    const uint run_end = HL_LESSER(position + HL_RUN, end);
+    // Several rows side by side keep more of memory busy.
+    for (; position + 4 <= run_end; position += 4) {
+      for (size_t col = 0; col < cols; ++col) {
+#pragma unroll
+        for (size_t row = 0; row < 4; ++row)
+          HL_ADD(runs[col], HL_STATE_AT(first + col, position + row));
+      }
+    }
+    for (; position < run_end; ++position) {
       for (size_t col = 0; col < cols; ++col) HL_ADD(runs[col], HL_STATE_AT(first + col, position));
     }
     for (uint col = 0; col < cols; ++col) HL_ADD(totals[col], runs[col]);

@@ -64,8 +64,9 @@ void plan(const Queue& queue, Args& args) {
   int64_t parts = 1;
   if (queue.group_items == 1) {
     step = args.by_row != 0 ? tuning::kCoreRowLanes : 1;
-    args.tile_results =
-        args.by_row != 0 ? ceil_div(tuning::kCoreTileColumns, length) : tuning::kCoreTileColumns;
+    const int64_t strips = ceil_div(args.results, tuning::kCoreTileColumns);
+    args.tile_results = args.by_row != 0 ? ceil_div(tuning::kCoreTileColumns, length)
+                                         : ceil_div(args.results, strips);
   } else {
     step = sharers_for(queue, args);
     args.tile_results = queue.group_items / step;

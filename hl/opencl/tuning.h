@@ -7,8 +7,8 @@
 namespace hl::opencl::tuning {
 
 /// The elements that a core takes at a time.
-inline constexpr int kCoreApplyLanes = 32;
-inline constexpr int kCoreRowLanes = 16;
+inline constexpr int kCoreApplyLanes = 64;
+inline constexpr int kCoreRowLanes = 32;
 inline constexpr int kCoreTileColumns = 1024;
 /// Less work than this is not worth waking another core for.
 inline constexpr int64_t kCoreElements = 32768;

@@ -33,12 +33,12 @@ TEST_P(TextLanguage, MathFunctionsAndConstants) {
 
 // On a CPU these are hl's own.
 TEST_P(TextLanguage, TheFunctionsOfActivationsOverAllFloats) {
-  const TextFunctor f("T& a, T& b, T& c, T& d, T& e, T& f, T& g, T x",
+  const TextFunctor f("T& a, T& b, T& c, T& d, T& e, T& f, T& g, T& h, T& k, T x",
                       "a = exp(x); b = expm1(x); c = log(x); d = log1p(x); e = tanh(x);"
-                      "f = erf(x); g = erfc(x);");
+                      "f = exp2(x); g = log2(x); h = erf(x); k = erfc(x);");
   using Exact = double (*)(double);
-  const Exact exact[] = {std::exp,  std::expm1, std::log, std::log1p,
-                         std::tanh, std::erf,   std::erfc};
+  const Exact exact[] = {std::exp,  std::expm1, std::log, std::log1p, std::tanh,
+                         std::exp2, std::log2,  std::erf, std::erfc};
   constexpr int kCount = 200000;
   const std::vector<double> specials = {0, -0.0, 1, -1, kInf, -kInf, kNan, 0x1p-149, 0.75};
   Random random(8);
@@ -53,7 +53,26 @@ TEST_P(TextLanguage, TheFunctionsOfActivationsOverAllFloats) {
   HL_ASSERT_OK(apply(f, views));
   const auto wanted = [&](int i, int j) { return static_cast<float>(exact[i](x(0, j))); };
   EXPECT_TRUE(y.is_near(wanted, [&](int i, int j) {
-    return (i < 5 ? 3 : 8) * std::max(epsilon<float>() * std::abs(wanted(i, j)), 0x1p-149);
+    return (i < 7 ? 3 : 8) * std::max(epsilon<float>() * std::abs(wanted(i, j)), 0x1p-149);
+  }));
+}
+
+TEST_P(TextLanguage, PowersOfEachKindOfBaseAndExponent) {
+  std::vector<double> values = {0, 1, 2, 3, 0.5, 1.0001, 0x1p-140, 0x1p24, 1e30, kInf, kNan};
+  Random random(9);
+  for (int i = 0; i < 100; ++i) values.push_back(std::exp(random.uniform(-5, 5)));
+  for (size_t i = values.size(); i-- > 0;) values.push_back(-values[i]);
+  const auto exponents = row_of<float>(device(), values);
+  const int count = exponents.cols();
+  const TestMatrix<float> bases(device(), {count, 1}, [&](int i, int) { return values[i]; });
+  TestMatrix<float> y(device(), {count, count});
+  HL_ASSERT_OK(
+      apply(TextFunctor("T& y, T a, T b", "y = pow(a, b);"), {c(y), c(bases), c(exponents)}));
+  const auto wanted = [&](int i, int j) {
+    return static_cast<float>(std::pow(bases(i, 0), exponents(0, j)));
+  };
+  EXPECT_TRUE(y.is_near(wanted, [&](int i, int j) {
+    return 8 * std::max(epsilon<float>() * std::abs(wanted(i, j)), 0x1p-149);
   }));
 }
 
