@@ -115,7 +115,7 @@ size_t hash_of_headers() {
 }  // namespace
 
 int pack_width(const TextCall& call) {
-  int widest = 0;
+  int widest = 1;
   for (int i = call.text->is_aggregate() ? 1 : 0; i < call.count; ++i) {
     widest = std::max(widest, detail::size_of(call.dtypes[i]));
   }

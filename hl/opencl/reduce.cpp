@@ -105,7 +105,8 @@ void queue_reduce(hl_context& context, Queue& queue, const TextCall& call, bool 
   const BufferPlace out = queue.locate(
       function, "out", layout.dst, ((args.results - 1) * layout.dst_step + 1) * layout.dst_size);
   BufferPlace inputs[2];
-  for (int i = 0; i < layout.count && args.length > 0; ++i) {
+  const int read = args.length > 0 ? std::min(layout.count, detail::kMaxReduceInputs) : 0;
+  for (int i = 0; i < read; ++i) {
     const detail::ReduceInput& input = layout.inputs[i];
     inputs[i] = queue.locate(function, call.text->parameters[i].name.c_str(), input.data,
                              ((layout.rows - 1) * input.ld + layout.cols) * layout.element_size);

@@ -95,7 +95,8 @@ void TextProgram::launch(Queue& queue, const TextCall& call, size_t groups, cons
   const std::lock_guard lock(mutex_);
   kernel_.setArg(0, args_bytes, args);
   kernel_.setArg(1, size_t{1} * call.scalar_slots() * detail::size_of(call.compute), call.scalars);
-  for (cl_uint i = 0; i < buffers.size(); ++i) kernel_.setArg(2 + i, sizeof(cl_mem), &buffers[i]);
+  for (cl_uint i = 0; i < buffers.size(); ++i)
+    kernel_.setArg(2 + i, sizeof(cl_mem), static_cast<const void*>(&buffers[i]));
   queue.commands.enqueueNDRangeKernel(kernel_, cl::NullRange, groups * queue.group_items,
                                       queue.group_items);
 }

@@ -12,6 +12,7 @@ namespace hl::opencl {
 void* enrol(const cl::Buffer& buffer);
 void withdraw(void* start) noexcept;
 
+// NOLINTNEXTLINE(bugprone-exception-escape): releasing a valid buffer does not fail.
 struct BufferPlace {
   cl::Buffer buffer;
   cl_context context = nullptr;

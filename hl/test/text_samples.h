@@ -62,7 +62,7 @@ inline const std::vector<TextSample>& text_samples() {
       HL_AS_IN_C(fmin(x, 0.5F)),
       HL_AS_IN_C(fma(x, 2, 0.5)),
       HL_AS_IN_C(abs(-x)),
-      HL_AS_IN_C(abs(-3) / 2),
+      HL_SAMPLE("abs(-3) / 2", 1),
       HL_AS_IN_C(sqrt(2)),
       HL_SAMPLE("expf(0) + fmaxf(1, 2) + fmaf(2, 3, 4)", 13),
       HL_SAMPLE("rsqrt(x)", 1 / std::sqrt(x)),

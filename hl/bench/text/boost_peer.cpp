@@ -26,7 +26,7 @@ std::function<void()> boost_transform(const Device& device, bool gate, void* a, 
           queue = compute::command_queue(
               reinterpret_cast<cl_command_queue>(device.stream()))]() mutable {
     const auto at = compute::make_buffer_iterator<float>;
-    const auto run = [&](auto f) {
+    const auto run = [&](const auto& f) {
       compute::transform(at(first, 0), at(first, count), at(second, 0), at(out, 0), f, queue);
     };
     gate ? run(gated) : run(compute::plus<float>());

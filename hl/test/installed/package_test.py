@@ -63,6 +63,7 @@ class Package(Case):
             "FetchContent_MakeAvailable(hl)\n",
             # One architecture's PTX, and no optimisation, are the quickest to compile.
             "-DCMAKE_BUILD_TYPE=None",
+            "-DHL_WITH_OPENCL=OFF",  # No other test builds without it.
             "-DCMAKE_CUDA_ARCHITECTURES=75-virtual" if NVCC else "-DHL_WITH_CUDA=OFF",
         )
 
