@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "hl/cuda/alignment.h"
-#include "hl/cuda/gather_packs.cuh"
 #include "hl/cuda/launch.cuh"
 #include "hl/cuda/overlap.cuh"
 #include "hl/cuda/tuning.h"
@@ -100,13 +99,7 @@ void gather_rows_in(const detail::Gather& job) {
 }
 
 void gather_rows(const detail::Gather& job) {
-  const int word_bytes = std::min(word_bytes_of(job.out), word_bytes_of(job.x));
-  if (word_bytes == 2 && gather_rows_in_packs<half>(job)) return;
-  if (word_bytes == 4 && (detail::size_of(job.x.dtype) == 2 ? gather_rows_in_packs<half>(job)
-                                                            : gather_rows_in_packs<float>(job))) {
-    return;
-  }
-  switch (word_bytes) {
+  switch (std::min(word_bytes_of(job.out), word_bytes_of(job.x))) {
     case sizeof(uint4):
       return queue_rows<uint4, kInFlight, 1>(job);
     case sizeof(uint2):
