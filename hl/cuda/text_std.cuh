@@ -1,6 +1,6 @@
 // What the kernels that run functors from text need of cuda/std. NVRTC is handed this under those
-// headers' names: the real ones come only with the toolkit, and take five times as long to compile
-// as a kernel does.
+// headers' names: the real ones come only with the toolkit, and take several times as long to
+// compile as a kernel does.
 #pragma once
 
 namespace cuda::std {

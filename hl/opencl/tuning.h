@@ -1,5 +1,5 @@
-// The numbers in the OpenCL engines that were chosen by measurement: with PoCL 3.1 on an AMD Zen 5,
-// where a group is one item, and with NVIDIA's driver on an H100.
+// The numbers in the OpenCL engines. Those for a core, whose group is one item, were measured with
+// PoCL 3.1 on an AMD Zen 3. Those for a GPU follow the CUDA engines', and are not measured.
 #pragma once
 
 #include "hl/core/config.h"
