@@ -118,3 +118,5 @@ foreach(suite bench c compiler ctypes docs example guide package pytorch text tr
   set_tests_properties(Installed.${suite} PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT
     "HL_PREFIX=${prefix};HL_EXAMPLE=$<TARGET_FILE:hl_fashion_mnist>;HL_CXX=${CMAKE_CXX_COMPILER};HL_NVCC=${nvcc};HL_MPIRUN=${mpirun};${own_cache};${mpi_environment}")
 endforeach()
+# These use every core. Beside another test, OpenMP's waiting threads make training many times slower.
+set_tests_properties(Installed.package Installed.train PROPERTIES RUN_SERIAL ON)

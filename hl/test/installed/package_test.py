@@ -4,6 +4,12 @@ import unittest
 
 from support import NVCC, PREFIX, ROOT, Case, has_gpu
 
+FETCH = f"""
+include(FetchContent)
+FetchContent_Declare(hl SOURCE_DIR "{ROOT}")
+FetchContent_MakeAvailable(hl)
+"""
+
 PROGRAM = """
 #include <hl_matrix_apply.cuh>
 #include <cstdio>
@@ -58,14 +64,18 @@ class Package(Case):
         self.check_plain_project("find_package(hl 0.1 REQUIRED)\n", f"-DCMAKE_PREFIX_PATH={PREFIX}")
 
     def test_fetch_content(self):
-        self.check_plain_project(
-            f'include(FetchContent)\nFetchContent_Declare(hl SOURCE_DIR "{ROOT}")\n'
-            "FetchContent_MakeAvailable(hl)\n",
-            # One architecture's PTX, and no optimisation, are the quickest to compile.
-            "-DCMAKE_BUILD_TYPE=None",
-            "-DHL_WITH_OPENCL=OFF",  # No other test builds without it.
-            "-DCMAKE_CUDA_ARCHITECTURES=75-virtual" if NVCC else "-DHL_WITH_CUDA=OFF",
-        )
+        # This is the quickest to compile, and no other test builds without OpenCL.
+        options = ["-DCMAKE_BUILD_TYPE=None", "-DHL_WITH_CUDA=OFF", "-DHL_WITH_OPENCL=OFF"]
+        self.check_plain_project(FETCH, *options)
+
+    @unittest.skipUnless(NVCC, "no CUDA")
+    def test_fetch_content_enables_cuda_for_a_cpp_project(self):
+        self.project("CXX", FETCH)
+        build = self.folder / "build"
+        self.succeed("cmake", "-GNinja", "-S", self.folder, "-B", build)
+        kernels = "_deps/hl-build/hl/CMakeFiles/hl.dir/cuda/random.cu.o"
+        self.succeed("cmake", "--build", build, "--target", kernels)
+        self.assertTrue((build / kernels).exists())
 
     def test_a_project_in_c(self):
         source = ROOT / "hl/examples/least_squares.c"
